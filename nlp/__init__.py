@@ -1,0 +1,1 @@
+"""Text in, results out. Nothing here knows about the bot or about training."""

@@ -1,0 +1,1 @@
+"""Languages, scripts, word segmentation and text files."""

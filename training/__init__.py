@@ -1,0 +1,1 @@
+"""Corpora, trainers and evaluation."""
