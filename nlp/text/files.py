@@ -1,0 +1,62 @@
+"""Users' text files, gzipped or not, in whatever encoding they were saved."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from nlp.errors import OshaberiError
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp932", "cp1252"]
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """The text of a file, with no byte-order mark and with `\\n` for every line ending."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise OshaberiError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    return decode_text(data, str(path), encoding)
+
+
+def decode_text(data: bytes, name: str, encoding: str | None = None) -> str:
+    """`read_text` for bytes that are no file of their own. Errors call them `name`."""
+    if data.startswith(_GZIP_MAGIC):
+        data = _gunzip(data, name)
+    text = _detect(data, name) if encoding is None else _decode(data, name, encoding)
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _gunzip(data: bytes, name: str) -> bytes:
+    try:
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise OshaberiError(
+            f"{name} is a damaged or incomplete gzip file. Copy or download it again."
+        ) from error
+
+
+def _detect(data: bytes, name: str) -> str:
+    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None:
+        raise OshaberiError(
+            f"{name} is not text in a known encoding. Save it as UTF-8, or give --encoding."
+        )
+    return str(match)
+
+
+def _decode(data: bytes, name: str, encoding: str) -> str:
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise OshaberiError(
+            f"{name}, line {line}: not valid {encoding}. Give another --encoding, or leave it out."
+        ) from error
+    except (LookupError, ValueError) as error:
+        raise OshaberiError(
+            f"Cannot read {name}: there is no encoding called {encoding!r}. "
+            "Give --encoding a name such as utf-8, gb18030 or cp932."
+        ) from error
