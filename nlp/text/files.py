@@ -9,7 +9,8 @@ from charset_normalizer import from_bytes
 from nlp.errors import OshaberiError
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp932", "cp1252"]
+# Only what English, Chinese and Japanese are saved in: among all code pages, short files misread.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "gb18030", "cp932", "euc_jp", "cp1252"]
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -39,7 +40,17 @@ def _gunzip(data: bytes, name: str) -> bytes:
 
 
 def _detect(data: bytes, name: str) -> str:
-    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    match = from_bytes(
+        data,
+        cp_isolation=_ENCODINGS,
+        # English has few bytes that tell encodings apart, and the default sample misses them.
+        steps=16,
+        chunk_size=4096,
+        # The default takes kaomoji and Cornell's `+++$+++` for the mess of a wrong guess.
+        threshold=1.0,
+        # A `charset=` in a corpus is something that somebody said, and declares nothing.
+        preemptive_behaviour=False,
+    ).best()
     if match is None:
         raise OshaberiError(
             f"{name} is not text in a known encoding. Save it as UTF-8, or give --encoding."

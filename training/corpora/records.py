@@ -9,14 +9,18 @@ from training.corpora.source import Source
 
 TRAINABLE = "trainable"
 
+_TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+
 # The most telling names come first: beside `prompt`, a `user` column holds a person's name.
 _PROMPT_NAMES = (
-    "prompt question query q input instruction utterance post request message context source src "
-    "user human text 问题 問題 提问 提問 问 問 问句 输入 輸入 上文 用户 用戶 "
+    "prompt question questions query q instruction input inputtext userinput usermessage utterance "
+    "post request message context source src user human text "
+    "问题 問題 提问 提問 问 問 问句 输入 輸入 上文 用户 用戶 "
     "質問 問い 入力 発話 プロンプト メッセージ ユーザー ユーザ"
 )
 _REPLY_NAMES = (
-    "reply response answer a output completion target tgt assistant bot chatbot system "
+    "reply response answer answers a output outputtext botreply botresponse completion "
+    "target targettext tgt assistant bot chatbot system "
     "回答 回复 回覆 答案 答 答句 答复 输出 輸出 下文 助手 机器人 機器人 系统 "
     "応答 返答 返事 返信 答え 出力 アシスタント ボット システム"
 )
@@ -24,7 +28,7 @@ _REPLY_NAMES = (
 
 def normalise(name: str) -> str:
     """A field's name without its case, width, spacing and punctuation."""
-    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def pair_fields(names: Iterable[str]) -> Pair | None:
@@ -40,6 +44,6 @@ def pair_fields(names: Iterable[str]) -> Pair | None:
 def is_trainable(value: object, source: Source, line: int) -> bool:
     """Read a `trainable` field. It records consent, so nothing unclear counts as true."""
     word = str(value).strip().casefold()
-    if word not in ("true", "false"):
+    if word not in _TRUTH:
         raise source.error(line, f"`trainable` is {value!r}. Make it true or false.")
-    return word == "true"
+    return _TRUTH[word]
