@@ -40,7 +40,7 @@ def _gunzip(data: bytes, name: str) -> bytes:
 
 
 def _detect(data: bytes, name: str) -> str:
-    match = from_bytes(
+    matches = from_bytes(
         data,
         cp_isolation=_ENCODINGS,
         # English has few bytes that tell encodings apart, and the default sample misses them.
@@ -50,7 +50,9 @@ def _detect(data: bytes, name: str) -> str:
         threshold=1.0,
         # A `charset=` in a corpus is something that somebody said, and declares nothing.
         preemptive_behaviour=False,
-    ).best()
+    )
+    # Valid UTF-8 is hardly ever chance, yet a few accents can score better as half-width kana.
+    match = next((each for each in matches if each.encoding == "utf_8"), matches.best())
     if match is None:
         raise OshaberiError(
             f"{name} is not text in a known encoding. Save it as UTF-8, or give --encoding."

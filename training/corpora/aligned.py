@@ -7,8 +7,7 @@ ALIGNED_FILES = ("user.txt", "system.txt")
 
 
 def read_aligned(user: Source, system: Source) -> Corpus:
-    # Blank lines keep their place until the files are paired, or the rest would shift.
-    prompts, replies = (source.text.rstrip().split("\n") for source in (user, system))
+    prompts, replies = _lines(user), _lines(system)
     if len(prompts) != len(replies):
         longer, shorter = (user, system) if len(prompts) > len(replies) else (system, user)
         fewer, more = sorted((len(prompts), len(replies)))
@@ -18,3 +17,9 @@ def read_aligned(user: Source, system: Source) -> Corpus:
             "Add or remove lines until each reply is on its prompt's line.",
         )
     return Corpus(from_pairs(zip(prompts, replies, strict=True)))
+
+
+def _lines(source: Source) -> list[str]:
+    """Blank lines keep their place, or the rest would shift. Only those at the end are dropped."""
+    text = source.text.rstrip()
+    return text.split("\n") if text else []
