@@ -1,0 +1,1 @@
+"""The application. A message goes one way: adapter, inbox, router, command, gate, adapter."""

@@ -1,0 +1,1 @@
+"""One adapter a platform. They translate, and decide nothing."""

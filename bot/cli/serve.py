@@ -1,0 +1,109 @@
+"""`oshaberi run` and `oshaberi chat`."""
+
+import logging
+import signal
+import sys
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bot.cli.common import EnvFile, Json, Model, load_config
+from bot.logs import start_logging
+
+if TYPE_CHECKING:
+    from bot.config import Config
+
+log = logging.getLogger(__name__)
+
+HOW_TO_GET_TOKENS = """\
+Discord: at https://discord.com/developers/applications choose New Application, Bot, Reset Token.
+Telegram: send /newbot to https://t.me/BotFather."""
+
+
+def run(env_file: EnvFile = None) -> None:
+    """Serve every platform that has a token. With none, chat in the terminal."""
+    from bot.app import only_copy, platform_adapters, serve
+    from bot.commands import COMMANDS
+    from bot.commands.request import Services
+    from bot.config import default_env_file
+    from bot.models import ChatModels
+    from bot.storage.opening import open_database
+
+    config = load_config(env_file)
+    if not (config.discord_token or config.telegram_token):
+        log.info(
+            "No token is set, so this is the terminal chat. To go online, get a token:\n%s\n"
+            "Then put it in %s, or give it to `%s`.\n",
+            HOW_TO_GET_TOKENS,
+            env_file or default_env_file(),
+            f"oshaberi setup --env-file {env_file}" if env_file else "oshaberi setup",
+        )
+        _chat_in_terminal(config, insist=False, use_history=True, as_json=False)
+        return
+    start_logging(timestamps=True)
+    with open_database(config, create=True) as database, only_copy(database):
+        services = Services(config, database, ChatModels(config), COMMANDS)
+        adapters = platform_adapters(config)
+        services.models.warm_up()
+        _until_stopped(serve(services, adapters))
+
+
+def chat(
+    model: Model = None,
+    no_history: Annotated[
+        bool, typer.Option("--no-history", help="Answer each line by itself.")
+    ] = False,
+    max_tokens: Annotated[
+        int | None, typer.Option(min=1, max=2048, help="The longest reply.")
+    ] = None,
+    as_json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Chat in the terminal, a message a line."""
+    config = load_config(env_file)
+    changes: dict[str, object] = {"max_tokens": max_tokens or config.max_tokens}
+    if model:
+        changes |= {f"chat_model_{language}": model for language in config.languages}
+    _chat_in_terminal(
+        config.model_copy(update=changes),
+        insist=bool(model),
+        use_history=not no_history,
+        as_json=as_json,
+    )
+
+
+def _chat_in_terminal(config: "Config", *, insist: bool, use_history: bool, as_json: bool) -> None:
+    from bot.adapters.terminal import TerminalAdapter
+    from bot.app import serve
+    from bot.commands import COMMANDS
+    from bot.commands.request import Services
+    from bot.models import ChatModels
+    from bot.storage.opening import open_database
+
+    models = ChatModels(config, "insist" if insist else "wait")
+
+    async def converse() -> bool:
+        if insist:  # a model that was asked for by name has no stand-in: fail before reading a line
+            await models.choose(config.languages[0])
+        with open_database(config, create=True) as database:
+            services = Services(config, database, models, COMMANDS, use_history)
+            return await serve(services, [TerminalAdapter(as_json=as_json)])
+
+    _until_stopped(converse())
+
+
+def _until_stopped(serving: Coroutine[Any, Any, bool]) -> None:
+    """Run until Ctrl-C or SIGTERM, and exit non-zero if `serving` fails by itself."""
+    import asyncio
+
+    async def stoppable() -> bool:
+        task = asyncio.ensure_future(serving)
+        if sys.platform != "win32":
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        return await task
+
+    with suppress(asyncio.CancelledError, KeyboardInterrupt):
+        if not asyncio.run(stoppable()):
+            raise typer.Exit(1)

@@ -1,0 +1,102 @@
+"""`oshaberi train`."""
+
+import logging
+import signal
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.common import Encoding, EnvFile, LanguageOption, load_config
+from bot.logs import start_logging
+from nlp.errors import OshaberiError
+from training.chat.options import DEFAULT_EPOCHS, Options
+
+log = logging.getLogger(__name__)
+
+app = typer.Typer(help="Train a model on your own files.", no_args_is_help=True)
+
+
+@app.command()
+def chat(
+    data: Annotated[list[Path], typer.Argument(help="Dialogue corpora: files, folders or zips.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the model, or an unfinished run's.")],
+    preset: Annotated[
+        str, typer.Option(help="default, tiny, classic or classic-small.")
+    ] = Options.preset,
+    epochs: Annotated[
+        int | None,
+        typer.Option(min=1, help=f"At most; {DEFAULT_EPOCHS} unless --minutes is given."),
+    ] = None,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.001, help="A time budget, which the schedule fits.")
+    ] = None,
+    batch_size: Annotated[
+        int | None, typer.Option(min=1, help="Pairs a step; 16 to 256 by default, by corpus size.")
+    ] = None,
+    max_len: Annotated[
+        int, typer.Option(min=2, max=1024, help="The longest turn, in subword pieces.")
+    ] = Options.max_len,
+    decay: Annotated[
+        float,
+        typer.Option(min=0, max=1, help="The share of the run over which the rate falls to zero."),
+    ] = Options.decay,
+    patience: Annotated[
+        int, typer.Option(min=1, help="Stop after this many epochs without gain.")
+    ] = Options.patience,
+    init: Annotated[
+        Path | None, typer.Option(help="Start from this trained model's folder.")
+    ] = None,
+    valid: Annotated[
+        Path | None, typer.Option(help="Validate on this corpus, and hold nothing out.")
+    ] = None,
+    seed: int = Options.seed,
+    lang: LanguageOption = None,
+    encoding: Encoding = None,
+    env_file: EnvFile = None,
+) -> None:
+    """Train our Transformer on dialogue. Repeat the command to resume."""
+    from nlp.device import pick_device
+    from training.chat.presets import PRESETS
+    from training.chat.trainer import train
+    from training.team import join_team
+
+    if preset not in PRESETS:
+        raise OshaberiError(f"There is no preset {preset}. Choose from {', '.join(PRESETS)}.")
+    options = Options(
+        data=tuple(data),
+        out=out,
+        preset=preset,
+        epochs=epochs,
+        minutes=minutes,
+        batch_size=batch_size,
+        max_len=max_len,
+        decay=decay,
+        patience=patience,
+        seed=seed,
+        language=lang.value if lang else None,
+        encoding=encoding,
+        valid=valid,
+        init=init,
+    )
+    with join_team(pick_device(load_config(env_file).device)) as team:
+        start_logging(quiet=not team.leads)
+        finished = train(options, team, _stop_signal().is_set)
+    if not finished:
+        log.info("Stopped, with a checkpoint. Repeat the command to go on.")
+        raise typer.Exit(130)
+    log.info("Done. Try it with: oshaberi chat --model %s", out)
+
+
+def _stop_signal() -> threading.Event:
+    """Set by Ctrl-C or SIGTERM, so that the run stops between steps. A second Ctrl-C stops it now."""
+    stop = threading.Event()
+
+    def ask(*_: object) -> None:
+        stop.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, ask)
+    return stop

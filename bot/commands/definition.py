@@ -1,0 +1,70 @@
+"""What a command is. One definition gives every platform its command, its menu entry and its help."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from bot.commands.request import RefusedError, Request
+from bot.wording import Text
+
+Handler = Callable[..., Awaitable[None]]  # the request, then the arguments by name
+
+USAGE = Text(en="Use it like this: {usage}", zh="用法：{usage}", ja="使い方：{usage}")
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    help: Text
+    required: bool = False
+    choices: tuple[str, ...] = ()  # without any, it is free text and takes the rest of the line
+    servers_only: bool = False  # left out of the help elsewhere
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    help: Text
+    handler: Handler
+    arguments: tuple[Argument, ...] = ()
+    private: bool = False  # answered to the asker alone, where the platform can do that
+    admin: bool = False
+    feature: str | None = None  # the switch in /settings that turns it off
+
+    def usage(self, *, in_server: bool) -> str:
+        words = [f"/{self.name}"]
+        for argument in self.arguments:
+            if in_server or not argument.servers_only:
+                word = "|".join(argument.choices) or argument.name
+                words.append(f"<{word}>" if argument.required else f"[{word}]")
+        return " ".join(words)
+
+    def parse(self, request: Request) -> dict[str, str]:
+        """The handler's arguments, from typed text or from a platform's own form."""
+        values, rest = request.event.arguments, ""
+        if values is None:
+            values, rest = self._read(request.event.text)
+        missing = any(each.required and not values.get(each.name) for each in self.arguments)
+        if missing or (rest and self.arguments):
+            raise RefusedError(USAGE, usage=self.usage(in_server=bool(request.event.place.server)))
+        return {each.name: values[each.name] for each in self.arguments if values.get(each.name)}
+
+    def _read(self, text: str) -> tuple[dict[str, str], str]:
+        values = {}
+        for argument in self.arguments:
+            word, *rest = text.split(maxsplit=1) or [""]
+            if not argument.choices:
+                values[argument.name], text = text, ""
+            elif word.lower() in argument.choices:
+                values[argument.name], text = word.lower(), "".join(rest)
+        return values, text
+
+
+def command(
+    name: str,
+    help: Text,
+    *arguments: Argument,
+    private: bool = False,
+    admin: bool = False,
+    feature: str | None = None,
+) -> Callable[[Handler], Command]:
+    return lambda handler: Command(name, help, handler, arguments, private, admin, feature)

@@ -1,0 +1,90 @@
+"""What comes in and what goes out, in no platform's terms."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nlp.text.language import Language
+
+Platform = Literal["discord", "telegram", "terminal"]
+
+
+@dataclass(frozen=True)
+class Place:
+    platform: Platform
+    chat: str
+    topic: str = ""  # a Discord thread or a Telegram topic, within `chat`
+    server: str = ""  # only Discord has them
+    private: bool = False
+
+
+@dataclass(frozen=True)
+class Event:
+    """A message, a command or a button press. A press arrives as the command that it stands for."""
+
+    id: str  # the same if the platform delivers it again
+    place: Place
+    author: str
+    text: str = ""  # without the bot's mention or the command's name
+    command: str | None = None
+    arguments: dict[str, str] | None = None  # if the platform has already parsed them
+    addressed: bool = True  # false for what members say to each other
+    unreadable: bool = False  # the platform withheld the text
+    quoted: str | None = None  # the bot's own message that this replies to
+    button_owner: str | None = None  # whom the pressed button was offered to
+    admin: bool | None = None  # None if the platform has to be asked
+    locale: str | None = None
+    handle: dict[str, str] = field(default_factory=dict, repr=False)  # for the adapter to answer by
+
+    @property
+    def conversation(self) -> tuple[str, str, str, str]:
+        """Context is kept, and order is held, for each of these."""
+        return self.place.platform, self.place.chat, self.place.topic, self.author
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    content: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Picture(File):
+    """A file to be shown, not downloaded."""
+
+
+@dataclass(frozen=True)
+class Button:
+    """Pressing it runs `command` as if the person had typed it, so it outlives a restart."""
+
+    label: str
+    command: str  # such as "/forget confirm"
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""  # always plain text
+    attachment: File | None = None
+    buttons: tuple[Button, ...] = ()
+    private: bool = False  # for the asker alone, where the platform can do that
+    language: Language | None = None
+    model: str | None = None  # which one wrote it, if any did
+
+
+def split_command(line: str) -> tuple[str | None, str]:
+    """("chat", "hello") for "/chat hello", and (None, line) for a line that is not a command."""
+    word, *rest = line.split(maxsplit=1) or [""]
+    name = word[1:].lower()
+    if word.startswith("/") and name.isascii() and name.isidentifier():
+        return name, "".join(rest)
+    return None, line
+
+
+def button_data(button: Button, owner: str) -> str:
+    """What a platform hands back when the button is pressed. Telegram allows 64 bytes."""
+    return f"{owner} {button.command}"
+
+
+def read_button_data(data: str) -> tuple[str, str | None, str]:
+    """The owner, the command and its text."""
+    owner, _, line = data.partition(" ")
+    return owner, *split_command(line)

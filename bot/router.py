@@ -1,0 +1,114 @@
+"""Which events the bot answers and with which command, and the one place where errors become words."""
+
+import logging
+
+from bot.adapters.base import Adapter, UndeliverableError
+from bot.commands.chat import chat
+from bot.commands.definition import Command
+from bot.commands.request import RefusedError, Request, Services
+from bot.commands.settings import announce_listening
+from bot.messages import Event
+from bot.profile import Profile
+from bot.storage import exchanges, preferences
+from bot.storage.entries import Ending, Entry
+from bot.storage.preferences import Scope
+from bot.wording import Text, Tongue
+
+log = logging.getLogger(__name__)
+
+NO_TEXT = Text(
+    en="I'm here! I can only read text, so write me a few words, or try /help.",
+    zh="我在呢！我只看得懂文字，写点什么给我吧，或者试试 /help。",
+    ja="はい、ここにいますよ！文字しか読めないので、何か書いてください。/help もどうぞ。",
+)
+UNREADABLE = Text(
+    en="Discord didn't show me the text of that message. Mention me by name, use /chat, or reply with the ping switched on.",
+    zh="Discord 没有把这条消息的内容发给我。请直接提及我、使用 /chat，或在回复时打开提及。",
+    ja="Discord からそのメッセージの本文が届きませんでした。私をメンションするか、/chat を使うか、メンションをオンにして返信してください。",
+)
+UNKNOWN = Text(
+    en="I don't know that command. /help lists the ones I do.",
+    zh="没有这个命令。发送 /help 查看命令列表。",
+    ja="そのコマンドはありません。/help で一覧を見られます。",
+)
+ADMINS_ONLY = Text(
+    en="Only an admin can do that.",
+    zh="只有管理员可以这样做。",
+    ja="この操作ができるのは管理者だけです。",
+)
+SWITCHED_OFF = Text(
+    en="An admin has switched that off here.",
+    zh="管理员已在这里关闭此功能。",
+    ja="この機能は管理者がオフにしています。",
+)
+NOT_YOURS = Text(
+    en="That button was for someone else. Send the command yourself to get your own.",
+    zh="这个按钮是给别人的。请自己发送命令。",
+    ja="そのボタンはほかの人のものです。ご自身でコマンドを送ってください。",
+)
+FAILED = Text(
+    en="Something went wrong on my side. Please try again.",
+    zh="我这边出了点问题，请再试一次。",
+    ja="こちらで問題が起きました。もう一度お試しください。",
+)
+
+
+def concerns_us(event: Event, profile: Profile) -> bool:
+    """Whether to answer. An event that we will not answer is never stored."""
+    if event.command is not None:
+        return True
+    mode, chatting = profile.setting("answer"), profile.setting("chat") == "on"
+    if event.addressed:  # in private, silence would look like a fault, so a refusal is given
+        return mode != "never" and (chatting or event.place.private)
+    return mode == "always" and chatting and bool(event.text)
+
+
+async def answer(services: Services, adapter: Adapter, entry: Entry) -> Ending:
+    profile = await services.database.run(Profile.read, entry.event)
+    tongue = next(iter(profile.tongues), Tongue(services.config.languages[0]))
+    request = Request(services, adapter, entry, profile, tongue)
+    try:
+        await _dispatch(request)
+    except UndeliverableError:
+        raise
+    except Exception as error:
+        if not isinstance(error, RefusedError):
+            log.exception("Could not answer a %s message", adapter.platform)
+        refusal = error if isinstance(error, RefusedError) else RefusedError(FAILED)
+        if entry.event.addressed:
+            request.private = True
+            await request.say(refusal.text, **refusal.values)
+        return "refused"
+    return "answered"
+
+
+async def _dispatch(request: Request) -> None:
+    event, database = request.event, request.database
+    if event.unreadable:
+        if await database.run(preferences.first_time, Scope.author_of(event), "unreadable hint"):
+            raise RefusedError(UNREADABLE)
+        return
+    if event.command is None and not event.text:
+        raise RefusedError(NO_TEXT)
+    command = chat if event.command is None else request.services.commands.get(event.command)
+    if command is None:
+        raise RefusedError(UNKNOWN)
+    await _check_allowed(command, request)
+    if not event.addressed:
+        await announce_listening(request)
+    request.private = command.private
+    await command.handler(request, **command.parse(request))
+    if command is not chat:
+        await database.run(exchanges.record_command, request.entry, command.name)
+
+
+async def _check_allowed(command: Command, request: Request) -> None:
+    event = request.event
+    if event.button_owner not in (None, event.author):
+        raise RefusedError(NOT_YOURS)
+    if command.feature and request.profile.setting(command.feature) == "off":
+        raise RefusedError(SWITCHED_OFF)
+    if command.admin and not event.place.private:
+        admin = await request.adapter.is_admin(event) if event.admin is None else event.admin
+        if not admin:
+            raise RefusedError(ADMINS_ONLY)

@@ -1,0 +1,1 @@
+"""The database: its schema, its key, and the queries, one module a subject."""

@@ -1,0 +1,1 @@
+"""Chat models: a conversation in, a reply out."""

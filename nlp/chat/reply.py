@@ -1,0 +1,108 @@
+"""From a model's raw tokens to a reply fit for a chat.
+
+A reply is released a sentence at a time, because a sentence is the least that can be judged: it
+must be whole, new, and more than the user's own words coming back.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Generator, Iterator
+from concurrent.futures import Executor
+
+import regex
+
+from nlp.chat.model import ChatModel, Decoding, Prompt
+
+ATTEMPTS = 3
+# Past this share of its tokens, a reply stops at the next sentence end: another would not fit.
+LAST_SENTENCE_FROM = 0.6
+
+_THOUGHT = regex.compile(r"<think>.*?(</think>|$)|</think>", regex.DOTALL)
+_SENTENCE_END = regex.compile(
+    r"""
+    (?<! (^|\n)\ *\d+ | \b(Mr|Mrs|Ms|Dr|St|vs|e\.g|i\.e|[A-Z]) ) [.!?…]+ ["'”’)*]* (?=\s)
+    | [。！？]++ [」』”）]*+ (?=.)
+    """,
+    regex.VERBOSE | regex.DOTALL,
+)
+_LOOP = regex.compile(r"(?P<unit>\w.{5,}?)\W*(?P=unit)|(?P<unit>.{2,5}?)(?P=unit){3}")
+
+
+def reply(model: ChatModel, prompt: Prompt, decoding: Decoding) -> str:
+    """The whole reply; empty if the model has nothing fit to say."""
+    return "".join(_pieces(model, prompt, decoding))
+
+
+async def stream(
+    model: ChatModel, prompt: Prompt, decoding: Decoding, worker: Executor
+) -> AsyncIterator[str]:
+    """The reply, in sentences. Each token is a job for `worker`, so replies take turns on it,
+    and a cancelled one stops within a token."""
+    loop, pieces = asyncio.get_running_loop(), _pieces(model, prompt, decoding)
+    while (piece := await loop.run_in_executor(worker, next, pieces, None)) is not None:
+        if piece:
+            yield piece
+
+
+def loops(text: str) -> bool:
+    """Whether text repeats itself: a sentence twice, or a phrase over and over."""
+    sentences = [key for key in map(_key, _split(f"{text} ")) if key]
+    return len(set(sentences)) < len(sentences) or bool(_LOOP.search(text.casefold()))
+
+
+def _pieces(model: ChatModel, prompt: Prompt, decoding: Decoding) -> Iterator[str]:
+    """Something after every token, if only an empty string; together they are the reply."""
+    limit = min(decoding.max_tokens, model.longest_reply)
+    for attempt in range(ATTEMPTS):
+        sentences = _sentences(model.generate(prompt, decoding, attempt), limit)
+        if (yield from _vetted(sentences, prompt.text)):
+            return
+
+
+def _vetted(sentences: Iterator[str], asked: str) -> Generator[str, None, bool]:
+    """Stop before a repetition, and hold back what may prove an echo. True if anything got out."""
+    said, released, echo = "", 0, _key(asked)
+    for sentence in sentences:
+        if sentence and loops(said + sentence):
+            break
+        said = (said + sentence).lstrip()
+        if not sentence or (echo and echo.startswith(_key(said))):
+            yield ""
+        else:
+            yield said[released:]
+            released = len(said)
+    if not released and _key(said) not in ("", echo):
+        yield said
+        return True
+    return released > 0
+
+
+def _sentences(drafts: Iterator[str], limit: int) -> Iterator[str]:
+    """Each sentence once it is complete, and an empty string for every other token."""
+    given, rest = 0, ""
+    for count, draft in enumerate(drafts, 1):
+        text = _THOUGHT.sub("", draft).replace("\ufffd", "")
+        *complete, rest = _split(text[given:])
+        given += sum(map(len, complete))
+        yield from complete or [""]
+        if complete and count >= limit * LAST_SENTENCE_FROM:
+            return
+        if count >= limit:
+            if len(_split(f"{rest} ")) == 1:  # cut short: of use only if it is all that there is
+                rest = "" if given else _trail_off(rest)
+            break
+    yield rest.rstrip()
+
+
+def _split(text: str) -> list[str]:
+    """The complete sentences, and last whatever follows them."""
+    ends = [match.end() for match in _SENTENCE_END.finditer(text)]
+    return [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)]
+
+
+def _trail_off(text: str) -> str:
+    whole_words = regex.sub(r"(?<=\S)\s+[\w']*$", "", text.strip()).rstrip(",;:、，")
+    return f"{whole_words}…" if whole_words else ""
+
+
+def _key(text: str) -> str:
+    return "".join(regex.findall(r"[\w\p{Extended_Pictographic}]", text.casefold()))

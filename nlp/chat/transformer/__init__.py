@@ -1,0 +1,1 @@
+"""Our own encoder-decoder Transformer: network, vocabulary, decoding and folder format."""
