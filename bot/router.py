@@ -1,4 +1,4 @@
-"""Which events the bot answers and with which command, and the one place where errors become words."""
+"""Which events are answered, and by which command. Errors become words here, and only here."""
 
 import logging
 
@@ -22,9 +22,11 @@ NO_TEXT = Text(
     ja="はい、ここにいますよ！文字しか読めないので、何か書いてください。/help もどうぞ。",
 )
 UNREADABLE = Text(
-    en="Discord didn't show me the text of that message. Mention me by name, use /chat, or reply with the ping switched on.",
+    en="Discord didn't show me the text of that message. "
+    "Mention me by name, use /chat, or reply with the ping switched on.",
     zh="Discord 没有把这条消息的内容发给我。请直接提及我、使用 /chat，或在回复时打开提及。",
-    ja="Discord からそのメッセージの本文が届きませんでした。私をメンションするか、/chat を使うか、メンションをオンにして返信してください。",
+    ja="Discord からそのメッセージの本文が届きませんでした。"
+    "私をメンションするか、/chat を使うか、メンションをオンにして返信してください。",
 )
 UNKNOWN = Text(
     en="I don't know that command. /help lists the ones I do.",

@@ -61,7 +61,7 @@ def join_team(device: torch.device) -> Iterator[Team]:
 
 
 def _keep_freed_memory() -> None:
-    """Stop glibc from handing each step's tensors back to the kernel, only to fault them in again."""
+    """Stop glibc giving each step's tensors back to the kernel, only to fault them in again."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         for option in (trim_threshold, mmap_threshold):

@@ -90,7 +90,7 @@ def chat(
 
 
 def _stop_signal() -> threading.Event:
-    """Set by Ctrl-C or SIGTERM, so that the run stops between steps. A second Ctrl-C stops it now."""
+    """Set by Ctrl-C or SIGTERM, to stop between steps. A second Ctrl-C stops at once."""
     stop = threading.Event()
 
     def ask(*_: object) -> None:

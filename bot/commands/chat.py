@@ -18,7 +18,8 @@ NOT_SPOKEN = Text(
     ja="ここで話せるのは{languages}だけです。",
 )
 NO_MODEL = Text(
-    en="My model for this language isn't available right now. The operator can find out why with `oshaberi doctor`.",
+    en="My model for this language isn't available right now. "
+    "The operator can find out why with `oshaberi doctor`.",
     zh="这种语言的模型暂时无法使用。运营者可以运行 oshaberi doctor 查看原因。",
     ja="この言語のモデルは今は使えません。運営者は oshaberi doctor で原因を確認できます。",
 )

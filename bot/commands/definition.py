@@ -1,4 +1,4 @@
-"""What a command is. One definition gives every platform its command, its menu entry and its help."""
+"""One definition gives every platform its command, its menu entry and its help."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

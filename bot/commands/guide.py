@@ -7,9 +7,14 @@ from bot.commands.request import Request
 from bot.wording import Text
 
 INTRODUCTION = Text(
-    en="I'm Oshaberi, a chat bot. Message me, mention me or reply to me in English, Chinese or Japanese. I'm a small model, so don't rely on my facts.",
-    zh="我是聊天机器人 Oshaberi。可以用中文、英文或日文私聊我、提及我或回复我。我只是个小模型，说的内容不一定准确。",
-    ja="チャットボットの Oshaberi です。日本語・英語・中国語で、DM やメンション、返信で話しかけてください。小さなモデルなので、内容が正しいとは限りません。",
+    en="I'm Oshaberi, a chat bot. "
+    "Message me, mention me or reply to me in English, Chinese or Japanese. "
+    "I'm a small model, so don't rely on my facts.",
+    zh="我是聊天机器人 Oshaberi。可以用中文、英文或日文私聊我、提及我或回复我。"
+    "我只是个小模型，说的内容不一定准确。",
+    ja="チャットボットの Oshaberi です。"
+    "日本語・英語・中国語で、DM やメンション、返信で話しかけてください。"
+    "小さなモデルなので、内容が正しいとは限りません。",
 )
 
 

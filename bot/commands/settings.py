@@ -13,9 +13,14 @@ RESET = "default"
 _ANNOUNCED = "listening announced"
 
 LISTENING = Text(
-    en="Notice: I now read and answer every message here. Messages that aren't addressed to me are kept for an hour as context, and never logged or trained on. See /privacy.",
-    zh="通知：我现在会读取并回复这里的每一条消息。不是对我说的消息只作为上下文保留一小时，不会记入日志，也不会用于训练。详见 /privacy。",
-    ja="お知らせ：ここではすべての発言を読んで返事をします。私宛てでない発言は文脈として 1 時間だけ保持し、記録や学習には使いません。詳しくは /privacy をご覧ください。",
+    en="Notice: I now read and answer every message here. "
+    "Messages that aren't addressed to me are kept for an hour as context, "
+    "and never logged or trained on. See /privacy.",
+    zh="通知：我现在会读取并回复这里的每一条消息。"
+    "不是对我说的消息只作为上下文保留一小时，不会记入日志，也不会用于训练。详见 /privacy。",
+    ja="お知らせ：ここではすべての発言を読んで返事をします。"
+    "私宛てでない発言は文脈として 1 時間だけ保持し、記録や学習には使いません。"
+    "詳しくは /privacy をご覧ください。",
 )
 HOW = Text(
     en="To change one: /settings answer always\nTo undo it: /settings answer default",
@@ -23,9 +28,11 @@ HOW = Text(
     ja="変更の例：/settings answer always\n元に戻す：/settings answer default",
 )
 HOW_IN_SERVER = Text(
-    en="A change is for this channel and its threads. With the scope “server”, it is the default for every channel.",
+    en="A change is for this channel and its threads. "
+    "With the scope “server”, it is the default for every channel.",
     zh="修改只对本频道及其子区生效。把 scope 设为 server，则成为所有频道的默认值。",
-    ja="変更はこのチャンネルとそのスレッドに適用されます。scope を server にすると、全チャンネルの既定値になります。",
+    ja="変更はこのチャンネルとそのスレッドに適用されます。"
+    "scope を server にすると、全チャンネルの既定値になります。",
 )
 FROM_SERVER = Text(en=" (the server's default)", zh="（服务器默认值）", ja="（サーバーの既定値）")
 SET_HERE = Text(

@@ -12,6 +12,8 @@ from nlp.chat.transformer.batch import Pair
 Bucket = list[Pair]
 Step = list[Bucket]
 
+# A bucket's activations should stay in a processor's cache; a GPU wants all that it can get.
+BUCKET_PIECES = {"cpu": 2048, "cuda": 32_000}
 # Buckets grow by this many pairs. The CPU compiles a kernel for each new matrix shape, and with
 # buckets of every size, compiling takes a quarter of the time.
 _ROWS = 16

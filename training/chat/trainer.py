@@ -13,7 +13,7 @@ from nlp.chat.reply import reply
 from nlp.chat.transformer.chat import TransformerChat
 from nlp.chat.transformer.folder import Trained
 from nlp.errors import OshaberiError
-from training.chat.batches import Step, buckets_of, plan_epoch
+from training.chat.batches import BUCKET_PIECES, Step, buckets_of, plan_epoch
 from training.chat.checkpoint import CHECKPOINT, Position, read_position, restore, save_checkpoint
 from training.chat.learner import Learner, learning_rate
 from training.chat.material import Material, encode_pairs
@@ -29,8 +29,6 @@ log = logging.getLogger(__name__)
 HELD_OUT, CURVE = "held-out.jsonl", "loss.png"
 SECONDS_BETWEEN_CHECKPOINTS = 60
 SAMPLE_REPLIES = 4
-# A bucket's activations should stay in a processor's cache; a GPU wants all that it can get.
-BUCKET_PIECES = {"cpu": 2048, "cuda": 32_000}
 
 
 def train(options: Options, team: Team, stop_asked: Callable[[], bool] = lambda: False) -> bool:

@@ -34,9 +34,14 @@ _UNREACHABLE = (discord.DiscordServerError, aiohttp.ClientError, OSError)
 _WRONG_TOKEN_CLOSE = 4004
 
 NEEDS_INTENT = Text(
-    en="But Discord doesn't show me ordinary messages yet. The operator must switch on the Message Content intent in the developer portal, and set OSHABERI_DISCORD_MESSAGE_CONTENT=true.",
-    zh="不过 Discord 目前不会把普通消息发给我。运营者需要在开发者后台开启 Message Content intent，并设置 OSHABERI_DISCORD_MESSAGE_CONTENT=true。",
-    ja="ただし、今は Discord から通常のメッセージが届きません。運営者が開発者ポータルで Message Content intent を有効にし、OSHABERI_DISCORD_MESSAGE_CONTENT=true を設定する必要があります。",
+    en="But Discord doesn't show me ordinary messages yet. "
+    "The operator must switch on the Message Content intent in the developer portal, "
+    "and set OSHABERI_DISCORD_MESSAGE_CONTENT=true.",
+    zh="不过 Discord 目前不会把普通消息发给我。运营者需要在开发者后台开启 Message Content intent，"
+    "并设置 OSHABERI_DISCORD_MESSAGE_CONTENT=true。",
+    ja="ただし、今は Discord から通常のメッセージが届きません。"
+    "運営者が開発者ポータルで Message Content intent を有効にし、"
+    "OSHABERI_DISCORD_MESSAGE_CONTENT=true を設定する必要があります。",
 )
 
 

@@ -11,7 +11,7 @@ _LOCALES = {"zh-CN": Tongue("zh"), "zh-TW": Tongue("zh", traditional=True), "ja"
 
 
 def slash_command(command: Command) -> Any:
-    managers = str(discord.Permissions(manage_guild=True).value)
+    managers = discord.Permissions(manage_guild=True).value
     return {
         "type": discord.AppCommandType.chat_input.value,
         **_described(command.name, command.help),

@@ -43,14 +43,17 @@ _UPDATES = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.CALLBACK_QUERY)
 _ADMINS = (ChatMember.OWNER, ChatMember.ADMINISTRATOR)
 
 PRIVACY_MODE = Text(
-    en="But Telegram doesn't show me ordinary messages here yet. Make me an admin, or have the operator turn off privacy mode with BotFather and add me again.",
-    zh="不过 Telegram 目前不会把这里的普通消息发给我。请把我设为管理员，或请运营者在 BotFather 关闭隐私模式后重新添加我。",
-    ja="ただし、今は Telegram からここの通常のメッセージが届きません。私を管理者にするか、運営者が BotFather でプライバシーモードをオフにして、私を追加し直してください。",
+    en="But Telegram doesn't show me ordinary messages here yet. Make me an admin, "
+    "or have the operator turn off privacy mode with BotFather and add me again.",
+    zh="不过 Telegram 目前不会把这里的普通消息发给我。"
+    "请把我设为管理员，或请运营者在 BotFather 关闭隐私模式后重新添加我。",
+    ja="ただし、今は Telegram からここの通常のメッセージが届きません。私を管理者にするか、"
+    "運営者が BotFather でプライバシーモードをオフにして、私を追加し直してください。",
 )
 
 
 def _escape(text: str) -> str:
-    """Nothing is sent with a parse mode, but even a plain @name pings. A zero-width space stops it."""
+    """No parse mode is used, but even a plain @name pings. A zero-width space stops that."""
     return regex.sub(r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9_])", "@\u200b", text)
 
 

@@ -77,8 +77,8 @@ class EncoderLayer(nn.Module):
     def forward(self, x: Tensor, visible: Tensor) -> Tensor:
         normed = self.norm(x)
         x = x + self.dropout(self.attention(normed, self.attention.keys_values(normed), visible))
-        x = x + self.dropout(self.feed_forward(x))
-        return x
+        change: Tensor = self.dropout(self.feed_forward(x))
+        return x + change
 
 
 class DecoderLayer(nn.Module):
@@ -100,8 +100,8 @@ class DecoderLayer(nn.Module):
         x = x + self.dropout(self.attention(normed, (keys, values), look_ahead))
         read = self.cross_attention(self.cross_norm(x), memory.prompt[index], memory.visible)
         x = x + self.dropout(read)
-        x = x + self.dropout(self.feed_forward(x))
-        return x
+        change: Tensor = self.dropout(self.feed_forward(x))
+        return x + change
 
 
 class Transformer(nn.Module):

@@ -1,0 +1,42 @@
+# Every target installs what it needs into .venv first.
+# On Linux with no GPU, `make run TORCH=cpu` fetches the small CPU build of torch.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+OSHABERI := $(BIN)/oshaberi --env-file .env
+
+.PHONY: run setup doctor test lint format bench
+
+run setup doctor: .venv/.installed .env
+	@$(OSHABERI) $@
+
+test: .venv/.installed-dev
+	$(BIN)/python -m pytest
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+format: .venv/.installed-dev
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+bench: .venv/.installed
+	$(BIN)/python -m benchmarks.training_speed
+
+.env:
+	umask 077 && cp .env.example .env
+
+.venv/.installed: pyproject.toml constraints.txt
+	@echo "Installing into .venv. The first time, this takes a few minutes."
+	$(PYTHON) -m venv .venv
+ifeq ($(TORCH),cpu)
+	$(INSTALL) torch --index-url https://download.pytorch.org/whl/cpu
+endif
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(INSTALL) --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""Speed measurements. docs/figures.md has their results."""

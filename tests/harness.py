@@ -1,0 +1,84 @@
+"""Running the real bot: in the test's event loop, or as the `oshaberi` command."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from contextlib import asynccontextmanager, suppress
+
+from bot.app import platform_adapters, serve
+from bot.commands import COMMANDS
+from bot.commands.request import Services
+from bot.config import Config
+from bot.models import ChatModels
+from bot.storage import entries
+from bot.storage.exchanges import read_log
+from bot.storage.opening import open_database
+
+OSHABERI = [sys.executable, "-m", "bot"]
+
+
+@asynccontextmanager
+async def running(*servers):
+    """The bot, connected to `servers`. Yields its database."""
+    config = Config.load()
+    with open_database(config, create=True) as database:
+        services = Services(config, database, ChatModels(config), COMMANDS)
+        task = asyncio.create_task(serve(services, platform_adapters(config)))
+        try:
+            for server in servers:
+                await server.ready()
+            yield database
+        finally:
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await task
+
+
+async def settled(database):
+    """The log, once nothing is waiting. A reply is sent just before it is recorded."""
+    async with asyncio.timeout(30):
+        for platform in ("discord", "telegram"):
+            while await database.run(entries.waiting, platform):
+                await asyncio.sleep(0.01)
+    return list(read_log(database))
+
+
+def oshaberi(*arguments, stdin="", cwd=None, **settings):
+    return subprocess.run(
+        [*OSHABERI, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+        env=os.environ | settings,
+        cwd=cwd,
+        timeout=300,
+    )
+
+
+@asynccontextmanager
+async def process(*arguments, log, **settings):
+    with log.open("ab") as output:
+        child = await asyncio.create_subprocess_exec(
+            *OSHABERI, *arguments, stdout=output, stderr=output, env=os.environ | settings
+        )
+        try:
+            yield child
+        finally:
+            if child.returncode is None:
+                child.terminate()
+            await asyncio.wait_for(child.wait(), 30)
+
+
+def records(result):
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.split("\n") if line]
+
+
+def failure(result):
+    """The one line that a failed command must end with."""
+    assert result.returncode != 0
+    assert "Traceback" not in result.stderr
+    return result.stderr.strip().splitlines()[-1]
