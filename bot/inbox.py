@@ -19,12 +19,15 @@ from nlp.text.clean import clean
 
 log = logging.getLogger(__name__)
 
+CLOSING_SECONDS = 8  # container runtimes kill ten seconds after asking
+
 
 class Inbox:
     def __init__(self, services: Services) -> None:
         self._services, self._database = services, services.database
         self._tasks: set[asyncio.Task[None]] = set()
         self._last: dict[Hashable, asyncio.Task[None]] = {}  # by conversation
+        self._closing = False
 
     async def resume(self, adapter: Adapter) -> None:
         for entry in await self._database.run(entries.waiting, adapter.platform):
@@ -42,7 +45,10 @@ class Inbox:
             await asyncio.wait(self._tasks)
 
     async def close(self) -> None:
-        """Stop work. What is unanswered stays stored for the next run."""
+        """Let the replies in hand finish. Whatever is unanswered stays stored for the next run."""
+        self._closing = True
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=CLOSING_SECONDS)
         for task in self._tasks:
             task.cancel()
         await self.idle()
@@ -63,6 +69,8 @@ class Inbox:
     async def _work(self, adapter: Adapter, entry: Entry, after: asyncio.Task[None] | None) -> None:
         if after:
             await asyncio.wait([after])
+        if self._closing:
+            return
         try:
             if await self._database.run(entries.is_waiting, entry):
                 await self._database.run(entries.end, entry, await self._answer(adapter, entry))

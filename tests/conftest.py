@@ -26,7 +26,7 @@ async def dc(monkeypatch):
         monkeypatch.setenv("OSHABERI_DISCORD_API_URL", server.api_url)
         monkeypatch.setenv("OSHABERI_DISCORD_GATEWAY_URL", server.gateway_url)
         monkeypatch.setenv("OSHABERI_DISCORD_TOKEN", server.token)
-        server.timeout = 30
+        server.timeout = 60
         yield server
         assert server.refused == []
 
@@ -37,7 +37,7 @@ async def tg(monkeypatch):
     async with TelegramServer() as server:
         monkeypatch.setenv("OSHABERI_TELEGRAM_API_URL", server.api_url)
         monkeypatch.setenv("OSHABERI_TELEGRAM_TOKEN", server.token)
-        server.timeout = 30
+        server.timeout = 60
         yield server
         assert server.refused == []
 

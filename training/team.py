@@ -47,6 +47,8 @@ class Team:
 @contextmanager
 def join_team(device: torch.device) -> Iterator[Team]:
     _keep_freed_memory()
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "4096")  # room for the CPU kernels of every bucket's shapes
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Team(device)
         return

@@ -45,7 +45,7 @@ class HubChat:
             scores = picker.allowed(output.logits[0, -1])
             if not picker.tokens:
                 scores[self._ends] = -math.inf
-            unread, cache = [picker.pick(scores)], output.past_key_values
+            unread, cache = [picker.pick(scores)], output.cache
             if unread[0] in self._ends:
                 return
             yield self._tokenizer.decode(picker.tokens, skip_special_tokens=True)
@@ -53,12 +53,12 @@ class HubChat:
     @torch.inference_mode()
     def score(self, prompt: Prompt, replies: Sequence[str]) -> list[Score]:
         *asked, last = self._template.render(prompt, Decoding().context_tokens)
-        cache = self._read(asked, None).past_key_values
+        cache = self._read(asked, None).cache
         cache.batch_repeat_interleave(len(replies))
         rows = [[last, *self._template.encode(r), self._tokenizer.eos_token_id] for r in replies]
         # Padding on the right needs no mask: no token looks ahead.
         ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True).to(self._device)
-        logits = self._network(ids[:, :-1], past_key_values=cache).logits
+        logits = self._network(ids[:, :-1], cache=cache).logits
         scores = []
         for row, row_ids, row_logits in zip(rows, ids, logits, strict=True):
             tokens = len(row) - 1
@@ -70,4 +70,4 @@ class HubChat:
 
     def _read(self, tokens: list[int], cache: Any) -> Any:
         ids = torch.tensor([tokens], device=self._device)
-        return self._network(ids, past_key_values=cache, use_cache=True, logits_to_keep=1)
+        return self._network(ids, cache=cache, use_cache=True, logits_to_keep=1)

@@ -6,7 +6,7 @@ import regex
 from jinja2 import TemplateError
 
 from nlp.chat.model import Prompt, Turn
-from nlp.chat.persona import DEFAULT_PERSONA
+from nlp.chat.persona import persona_for
 
 
 class Template:
@@ -24,13 +24,13 @@ class Template:
             if room < 0:
                 break
             turns.insert(0, turn)
-        texts = [text for turn in turns for text in turn]
+        persona = persona_for(prompt.language, prompt.persona)
+        texts = [text for turn in (*persona.examples, *turns) for text in turn]
         texts.append(self._tokenizer.decode(asked).lstrip("\ufffd"))
-        persona = prompt.persona or DEFAULT_PERSONA[prompt.language]
         try:
-            return self._apply(persona, texts)
+            return self._apply(persona.instructions, texts)
         except TemplateError:  # some templates have no system role
-            return self._apply(None, [f"{persona}\n\n{texts[0]}", *texts[1:]])
+            return self._apply(None, [f"{persona.instructions}\n\n{texts[0]}", *texts[1:]])
 
     def encode(self, text: str) -> list[int]:
         ids: list[int] = self._tokenizer.encode(

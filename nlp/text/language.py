@@ -68,7 +68,12 @@ def to_traditional(chinese: str) -> str:
 
 
 def _surely_chinese(prose: str, han: list[str]) -> bool:
-    return bool(_CHINESE_WORD.search(prose)) or not all(_within("cp932", char) for char in han)
+    characters = "".join(han)
+    return (
+        bool(_CHINESE_WORD.search(prose))
+        or not all(_within("cp932", char) for char in han)
+        or _converter("t2jp").convert(characters) != characters  # Japan writes 氣 as 気
+    )
 
 
 def _within(charset: str, char: str) -> bool:

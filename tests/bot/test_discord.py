@@ -143,14 +143,12 @@ async def test_answering_everything_is_announced_and_not_logged(dc, monkeypatch)
 
 async def test_users_text_neither_pings_nor_formats(dc, bot):
     dc.mention(
-        f"/settings persona @everyone <@{dc.owner.id + 1}> **b** [x](https://a.example/b_c)\n# big",
+        "/settings persona @everyone <@1234> **b** [x](https://a.example/b_c)\n# big",
         by=dc.admin,
     )
     reply = await dc.reply()
     assert not reply.pings
-    assert reply.content.endswith(
-        f"\\<@{dc.owner.id + 1}> \\*\\*b\\*\\* \\[x](https://a.example/b_c)\n\\# big"
-    )
+    assert reply.content.endswith("\\<@1234> \\*\\*b\\*\\* \\[x](https://a.example/b_c)\n\\# big")
 
 
 async def test_a_button_works_after_a_restart_and_only_for_its_owner(dc):

@@ -50,7 +50,7 @@ def test_discord_markup_is_escaped(text, sent):
 
 @pytest.mark.parametrize("kind", [File, Picture])
 async def test_a_new_command_is_one_definition(dc, tg, monkeypatch, kind):
-    text, png = "😀" * 4096 + " end", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1\0\0\0\1\x08\0\0\0\0"
+    text, png = "😀" * 4096 + "end", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1\0\0\0\1\x08\0\0\0\0"
 
     async def handler(request):
         await request.send(Reply(text, kind("dot.png", png), (Button("Again", "/show"),)))

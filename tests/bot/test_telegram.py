@@ -52,8 +52,8 @@ async def test_ignores_what_is_not_for_it(tg, bot):
 async def test_a_topic_has_its_own_context_and_is_answered_in_place(tg, bot, prompts):
     forum = tg.add_group("forum", forum=True)
     cats, dogs = tg.add_topic("cats", forum), tg.add_topic("dogs", forum)
-    for topic in (cats, dogs, cats):
-        tg.mention(f"I like {topic.name}", chat=topic)
+    for topic, text in ((cats, "I like cats"), (dogs, "I like dogs"), (cats, "and you?")):
+        tg.mention(text, chat=topic)
         assert (await tg.reply()).topic is topic
     assert [[turn.prompt for turn in each.history] for each in prompts] == [[], [], ["I like cats"]]
 

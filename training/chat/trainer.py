@@ -104,6 +104,7 @@ class _Run:
                 log.info("Stopping early: validation loss has stopped falling")
                 return True
             at.epoch, at.step_in_epoch = at.epoch + 1, 0
+            self.save()
 
     def save(self) -> None:
         if self.team.leads:

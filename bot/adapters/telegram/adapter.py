@@ -6,10 +6,11 @@ them. This polls by itself, and moves the offset past an update only once it is 
 
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
-from typing import Any
+from typing import Any, cast
 
 import regex
 import telegram
@@ -188,6 +189,7 @@ async def check_token(config: Config) -> str:
 
 def _bot(config: Config) -> telegram.Bot:
     assert config.telegram_token
+    os.environ["PTB_TIMEDELTA"] = "true"  # the library's switch for durations as timedelta
     url = config.telegram_api_url
     return telegram.Bot(config.telegram_token.get_secret_value(), f"{url}/bot", f"{url}/file/bot")
 
@@ -201,8 +203,7 @@ async def _deliver(method: Any, **arguments: Any) -> None:
         try:
             await method(**arguments)
         except RetryAfter as limit:
-            wait = limit._retry_after
-            await asyncio.sleep(wait / timedelta(seconds=1))
+            await asyncio.sleep(cast(timedelta, limit.retry_after).total_seconds())
             raise
 
     try:

@@ -1,0 +1,77 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+from nlp.chat.model import Decoding, Prompt
+from nlp.chat.picker import Picker
+from nlp.chat.reply import loops, reply, stream
+
+
+class Recital:
+    """Says its lines a character a token, one line for each attempt."""
+
+    longest_reply = 10_000
+
+    def __init__(self, *lines):
+        self.lines, self.tokens = lines, 0
+
+    def generate(self, prompt, decoding, attempt=0):
+        line = self.lines[min(attempt, len(self.lines) - 1)]
+        for end in range(1, len(line) + 1):
+            self.tokens += 1
+            yield line[:end]
+
+
+@pytest.mark.parametrize(
+    ("raw", "limit", "expected"),
+    [
+        ("Hello there. How are you", 99, "Hello there. How are you"),
+        ("Hello there. I was going to tell you a story", 30, "Hello there."),
+        ("Ask Dr. Who about 3.5 things or more", 30, "Ask Dr. Who about 3.5 things…"),
+        ("Try these ideas. They are:\n1. Soup with bread", 33, "Try these ideas."),
+        ("「はい。」と言いました。それから家に帰って", 20, "「はい。」と言いました。"),
+        ("Exactly ten. More", 12, "Exactly ten."),
+        ("I like tea. You do? I like tea. I like tea.", 99, "I like tea. You do?"),
+        ("<think>Hmm. What now?</think>\n\nSure.", 99, "Sure."),
+        ("Fine. <think>never closed", 99, "Fine."),
+        ("好的\ufffd", 99, "好的"),
+    ],
+)
+def test_a_reply_is_whole_sentences(raw, limit, expected):
+    assert reply(Recital(raw), Prompt("?", "en"), Decoding(max_tokens=limit)) == expected
+
+
+def test_an_echo_is_tried_again_but_a_greeting_may_be_returned():
+    asked = Prompt("good night. sleep well", "en")
+    assert reply(Recital("Good night. Sleep well!", "You too."), asked, Decoding()) == "You too."
+    assert reply(Recital("Good night. See you!"), asked, Decoding()) == "Good night. See you!"
+    assert reply(Recital("Good night, sleep well"), asked, Decoding()) == ""
+
+
+def test_what_counts_as_a_loop():
+    assert all(map(loops, ["Yes. Yes.", "i do not know i do not know", "好的好的好的好的"]))
+    assert not any(map(loops, ["Hahaha, very very good!", "哈哈哈哈", "It costs 1,000,000."]))
+
+
+async def test_a_cancelled_stream_stops_the_model():
+    model = Recital("First. " + " ".join(map(str, range(2000))))
+    with ThreadPoolExecutor(1) as worker:
+        sentences = stream(model, Prompt("?", "en"), Decoding(max_tokens=9999), worker)
+        assert await anext(sentences) == "First."
+        reading = asyncio.ensure_future(anext(sentences))
+        await asyncio.sleep(0)
+        reading.cancel()
+    assert model.tokens < 10
+
+
+def test_sampling_draws_from_the_nucleus_alone():
+    picker = Picker(Decoding(temperature=1, top_p=0.7), no_repeat=3, attempt=0)
+    assert {picker.pick(torch.tensor([0.1, 0.5, 0.3, 0.1]).log()) for _ in range(200)} == {1, 2}
+
+
+def test_no_run_of_tokens_comes_twice():
+    picker = Picker(Decoding(), no_repeat=3, attempt=0)
+    picker.tokens += [0, 1, 2, 0, 1]
+    assert picker.allowed(torch.zeros(4)).isinf().tolist() == [False, False, True, False]

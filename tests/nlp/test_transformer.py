@@ -1,0 +1,99 @@
+from itertools import islice
+
+import pytest
+import torch
+
+from nlp.chat.model import Decoding, Prompt
+from nlp.chat.transformer import chat
+from nlp.chat.transformer.batch import prompt_ids
+from nlp.chat.transformer.chat import TransformerChat
+from nlp.chat.transformer.folder import WEIGHTS, Trained
+from nlp.chat.transformer.network import Shape, Transformer
+from nlp.chat.transformer.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
+from nlp.errors import OshaberiError
+
+
+@pytest.fixture(scope="module")
+def vocabulary():
+    return Vocabulary.learn(["Hello there, how are you?", "図書館に行きます。"] * 5, "ja", 400)
+
+
+@pytest.fixture(params=[True, False], ids=["copying", "classic"])
+def trained(request, vocabulary):
+    torch.manual_seed(0)
+    network = Transformer(Shape(2, 32, 4, 64, dropout=0.1, copy=request.param), len(vocabulary))
+    return Trained(network.eval(), vocabulary, max_len=20)
+
+
+def uncached(network, prompt, reply):
+    memory = network.encode(torch.tensor([prompt]))
+    return network.predict(network.decode(torch.tensor([reply]), memory), memory)[0]
+
+
+@pytest.mark.parametrize(
+    "text", ["Hello, McQueen! It's 3.5°C.", "図書館でRustを読む。", "鬱 🦩 한글"]
+)
+def test_any_text_comes_back_as_it_went_in(vocabulary, text):
+    assert vocabulary.decode(vocabulary.encode(text)) == text
+
+
+def test_segmented_text_is_the_same_text_and_no_piece_spans_two_words(vocabulary):
+    pieces = vocabulary.encode("図書館 に 行き ます 。")
+    assert pieces == vocabulary.encode("図書館に行きます。")
+    assert [vocabulary.decode([piece]) for piece in pieces] == [
+        "図書館",
+        "に",
+        "行き",
+        "ます",
+        "。",
+    ]
+
+
+def test_half_a_character_is_dropped(vocabulary):
+    assert vocabulary.decode(vocabulary.encode("に🦩")[:-1]) == "に"
+
+
+def test_cached_greedy_decoding_equals_a_plain_loop(trained, monkeypatch):
+    monkeypatch.setattr(chat, "OPENING_PIECES", 0)
+    monkeypatch.setattr(chat, "NO_REPEAT", 99)
+    prompt, reply = prompt_ids(trained.vocabulary.encode("Hello there"), 20), [START]
+    while len(reply) <= 12:
+        scores = uncached(trained.network, prompt, reply)[-1].detach()
+        scores[[PAD, UNKNOWN, START]] = -torch.inf
+        reply.append(int(scores.argmax()))
+    assert list(islice(TransformerChat(trained).pieces("Hello there", Decoding()), 12)) == reply[1:]
+
+
+def test_each_cached_step_equals_the_whole_pass(trained):
+    network, prompt, reply = trained.network, [9, 8, 9, END], [START, 5, 9, 7]
+    memory = network.encode(torch.tensor([prompt]))
+    steps = [
+        network.predict(network.decode(torch.tensor([[each]]), memory), memory)[0, 0]
+        for each in reply
+    ]
+    torch.testing.assert_close(torch.stack(steps), uncached(network, prompt, reply))
+    torch.testing.assert_close(torch.stack(steps).exp().sum(-1), torch.ones(4))
+
+
+def test_padding_changes_nothing_and_order_does(trained):
+    plain = uncached(trained.network, [9, 8, END], [START, 5])
+    padded = uncached(trained.network, [9, 8, END, PAD, PAD], [START, 5, PAD])
+    torch.testing.assert_close(padded[:2], plain)
+    assert not torch.allclose(uncached(trained.network, [8, 9, END], [START, 5]), plain)
+
+
+@pytest.mark.parametrize(("int8", "tolerance"), [(False, 0), (True, 0.01)])
+def test_a_saved_model_scores_the_same(trained, tmp_path, int8, tolerance):
+    trained.save(tmp_path, int8=int8)
+    before, after = (
+        TransformerChat(each).score(Prompt("Hello", "en"), ["図書館に行きます。"])[0]
+        for each in (trained, Trained.load(tmp_path))
+    )
+    assert after.log_likelihood == pytest.approx(before.log_likelihood, rel=tolerance)
+
+
+def test_a_truncated_model_is_refused_by_name(trained, tmp_path):
+    trained.save(tmp_path)
+    (tmp_path / WEIGHTS).write_bytes((tmp_path / WEIGHTS).read_bytes()[:-9])
+    with pytest.raises(OshaberiError, match=f"{tmp_path} is not a whole model"):
+        Trained.load(tmp_path)
