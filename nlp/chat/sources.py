@@ -6,30 +6,18 @@ Importing torch takes seconds, so it waits until a model is loaded.
 from pathlib import Path
 
 import psutil
-import regex
 
 from nlp.chat.model import ChatModel
-from nlp.errors import OshaberiError
+from nlp.errors import OshaberiError, first_line
+from nlp.fetch import model_folder
 from nlp.text.language import Language
 
 BUILTIN = "builtin"
 _BUILTIN_FOLDER = Path(__file__).parent / BUILTIN
-_HUB_ID = regex.compile(r"\w[\w.-]*/\w[\w.-]*")
-_HUB_FILES = ["*.json", "*.safetensors", "*.jinja", "*.txt", "*.model"]  # no code, no pickles
 
 
 def locate(name: str, language: Language, *, download: bool = True) -> Path:
-    """The model's folder, fetched from the hub first if it must be and may be."""
-    if name == BUILTIN:
-        return _BUILTIN_FOLDER / language
-    folder = Path(name).expanduser()
-    if (folder / "config.json").is_file():
-        return folder
-    if folder.exists() or not _HUB_ID.fullmatch(name):
-        raise OshaberiError(
-            f"There is no model at {name}. Give builtin, a model's folder, or a Hugging Face id."
-        )
-    return _from_hub(name, download=download)
+    return _BUILTIN_FOLDER / language if name == BUILTIN else model_folder(name, download=download)
 
 
 def load(name: str, language: Language, device_name: str, *, download: bool = True) -> ChatModel:
@@ -53,7 +41,7 @@ def load(name: str, language: Language, device_name: str, *, download: bool = Tr
         raise
     except Exception as error:  # transformers has no common base for "not a usable model"
         raise OshaberiError(
-            f"{name} does not load ({_first_line(error)}). "
+            f"{name} does not load ({first_line(error)}). "
             "Choose a chat model with safetensors weights that fits this machine."
         ) from error
 
@@ -61,26 +49,6 @@ def load(name: str, language: Language, device_name: str, *, download: bool = Tr
 def with_stand_in(name: str, error: Exception) -> str:
     """Why a model is not answering, and what answers in its place."""
     return str(error) if name == BUILTIN else f"{error} Until then, {BUILTIN} answers."
-
-
-def _from_hub(name: str, *, download: bool) -> Path:
-    from huggingface_hub import snapshot_download
-
-    def snapshot(*, local: bool) -> Path:
-        return Path(snapshot_download(name, allow_patterns=_HUB_FILES, local_files_only=local))
-
-    try:
-        return snapshot(local=True)
-    except OSError as error:
-        if not download:
-            raise OshaberiError(f"{name} is not downloaded. Run `oshaberi setup`.") from error
-    try:
-        return snapshot(local=False)
-    except Exception as error:  # the hub's own errors, and those of whichever HTTP client it uses
-        raise OshaberiError(
-            f"{name} is not a folder here and could not be downloaded ({_first_line(error)}). "
-            "Check the name and the connection to huggingface.co."
-        ) from error
 
 
 def _check_fit(name: str, folder: Path, bytes_a_weight: int) -> None:
@@ -91,7 +59,3 @@ def _check_fit(name: str, folder: Path, bytes_a_weight: int) -> None:
             f"{name} needs {needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free. "
             "Choose a smaller model."
         )
-
-
-def _first_line(error: Exception) -> str:
-    return regex.split(r"\n|\. ", str(error).strip())[0] or type(error).__name__

@@ -13,9 +13,9 @@ import torch
 from nlp.chat.model import ChatModel, Decoding, Prompt, Turn
 from nlp.chat.reply import loops, reply
 from nlp.errors import OshaberiError
+from nlp.progress import progress
 from nlp.text.language import Language
 from training.corpora import Conversation
-from training.progress import progress
 
 log = logging.getLogger(__name__)
 

@@ -13,6 +13,7 @@ from nlp.chat.reply import reply
 from nlp.chat.transformer.chat import TransformerChat
 from nlp.chat.transformer.folder import Trained
 from nlp.errors import OshaberiError
+from nlp.progress import Report, progress
 from training.chat.batches import BUCKET_PIECES, Step, buckets_of, plan_epoch
 from training.chat.checkpoint import CHECKPOINT, Position, read_position, restore, save_checkpoint
 from training.chat.learner import Learner, learning_rate
@@ -21,7 +22,6 @@ from training.chat.options import Options
 from training.chat.presets import PRESETS
 from training.corpora import write_corpus
 from training.curves import draw_losses
-from training.progress import Report, progress
 from training.team import Team
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from torch import Tensor
 from nlp.atomic import replacing
 from nlp.chat.transformer.network import Shape, Transformer
 from nlp.chat.transformer.vocabulary import Vocabulary
-from nlp.errors import OshaberiError
+from nlp.errors import OshaberiError, first_line
 
 CONFIG, VOCABULARY, WEIGHTS = "config.json", "vocabulary.model", "model.safetensors"
 FORMAT = 1
@@ -56,9 +56,8 @@ class Trained:
             network.load_state_dict(_from_int8(safetensors.torch.load_file(folder / WEIGHTS)))
             return cls(network.eval(), vocabulary, config["max_len"])
         except (OSError, ValueError, KeyError, RuntimeError, safetensors.SafetensorError) as error:
-            cause = str(error).partition("\n")[0]
             raise OshaberiError(
-                f"{folder} is not a whole model from `oshaberi train chat` ({cause}). "
+                f"{folder} is not a whole model from `oshaberi train chat` ({first_line(error)}). "
                 "Copy the folder again, or train it again."
             ) from error
 
