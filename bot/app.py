@@ -52,8 +52,8 @@ def only_copy(database: Database) -> Iterator[None]:
 async def serve(services: Services, adapters: Sequence[Adapter]) -> bool:
     """Serve until cancelled, or until every adapter has ended. False if they all failed."""
     inbox = Inbox(services)
-    await erasure.expire(services.database, services.config.retention_days)
-    expiry = asyncio.create_task(_keep_expiring(services))
+    await erasure.expire(services.database)
+    expiry = asyncio.create_task(_keep_expiring(services.database))
     running = [asyncio.create_task(_run(adapter, inbox)) for adapter in adapters]
     try:
         await asyncio.wait(running)
@@ -77,10 +77,10 @@ async def _run(adapter: Adapter, inbox: Inbox) -> bool:
     return False
 
 
-async def _keep_expiring(services: Services) -> None:
+async def _keep_expiring(database: Database) -> None:
     while True:
         await asyncio.sleep(EXPIRY_EVERY_SECONDS)
         try:
-            await erasure.expire(services.database, services.config.retention_days)
+            await erasure.expire(database)
         except Exception:
             log.exception("Could not delete expired data; trying again later")

@@ -17,6 +17,9 @@ _BREAKS = [regex.compile(each) for each in (r"\n+", r"[.!?] +|[。！？]+", r"\
 async def send(adapter: Adapter, event: Event, reply: Reply) -> None:
     """Send a reply in as many messages as it needs. The last carries its buttons and file."""
     dialect = adapter.dialect
+    if not event.can_press:
+        spelt_out = [f"{each.command}  ({each.label})" for each in reply.buttons]
+        reply = replace(reply, text="\n".join([reply.text, *spelt_out]), buttons=())
     *leading, last = [part for part in split(clean(reply.text), dialect) if part.strip()] or [""]
     for part in leading:
         await adapter.send(

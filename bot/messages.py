@@ -1,5 +1,6 @@
 """What comes in and what goes out, in no platform's terms."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -31,6 +32,7 @@ class Event:
     unreadable: bool = False  # the platform withheld the text
     quoted: str | None = None  # the bot's own message that this replies to
     button_owner: str | None = None  # whom the pressed button was offered to
+    can_press: bool = True  # false where buttons must be spelt out as commands
     admin: bool | None = None  # None if the platform has to be asked
     locale: str | None = None
     handle: dict[str, str] = field(default_factory=dict, repr=False)  # for the adapter to answer by
@@ -72,11 +74,8 @@ class Reply:
 
 def split_command(line: str) -> tuple[str | None, str]:
     """("chat", "hello") for "/chat hello", and (None, line) for a line that is not a command."""
-    word, *rest = line.split(maxsplit=1) or [""]
-    name = word[1:].lower()
-    if word.startswith("/") and name.isascii() and name.isidentifier():
-        return name, "".join(rest)
-    return None, line
+    match = re.fullmatch(r"/([A-Za-z]\w*+)(?![!-~])\s*(.*)", line, re.ASCII | re.DOTALL)
+    return (match[1].lower(), match[2].strip()) if match else (None, line)
 
 
 def button_data(button: Button, owner: str) -> str:

@@ -18,6 +18,7 @@ SETTINGS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(FEATURES, ("on", "off")),
 }
 CHOSEN_LANGUAGE, LAST_LANGUAGE = "language", "last language"
+LAST_HAN_LANGUAGE = "last han language"  # so that one English word does not turn 了解 Chinese
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Profile:
             self.person.get(CHOSEN_LANGUAGE),
             self.setting("language"),
             self.person.get(LAST_LANGUAGE),
+            self.person.get(LAST_HAN_LANGUAGE),
             self.locale,
         )
         return [tongue for tag in tags if (tongue := Tongue.of(tag))]

@@ -22,11 +22,9 @@ NO_TEXT = Text(
     ja="はい、ここにいますよ！文字しか読めないので、何か書いてください。/help もどうぞ。",
 )
 UNREADABLE = Text(
-    en="Discord didn't show me the text of that message. "
-    "Mention me by name, use /chat, or reply with the ping switched on.",
-    zh="Discord 没有把这条消息的内容发给我。请直接提及我、使用 /chat，或在回复时打开提及。",
-    ja="Discord からそのメッセージの本文が届きませんでした。"
-    "私をメンションするか、/chat を使うか、メンションをオンにして返信してください。",
+    en="Discord didn't show me the text of that message. Mention me by name in it, or use /chat.",
+    zh="Discord 没有把这条消息的内容发给我。请在消息里提及我，或使用 /chat。",
+    ja="Discord から本文が届きませんでした。本文で私をメンションするか、/chat を使ってください。",
 )
 UNKNOWN = Text(
     en="I don't know that command. /help lists the ones I do.",
@@ -97,6 +95,8 @@ async def _dispatch(request: Request) -> None:
         raise RefusedError(UNKNOWN)
     await _check_allowed(command, request)
     if not event.addressed:
+        if not concerns_us(event, request.profile):
+            return  # an admin switched it off while this was waiting
         await announce_listening(request)
     request.private = command.private
     await command.handler(request, **command.parse(request))

@@ -27,8 +27,8 @@ class Tongue:
     def tag(self) -> str:
         return "zh-tw" if self.traditional else self.language
 
-    def write(self, text: str) -> str:
-        return to_traditional(text) if self.traditional else text
+    def write(self, text: str, *, local_terms: bool = False) -> str:
+        return to_traditional(text, local_terms=local_terms) if self.traditional else text
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Text:
 
     def to(self, tongue: Tongue, **values: object) -> str:
         """The words in one language. `values` fill its {fields}, and stay exactly as they are."""
-        return tongue.write(getattr(self, tongue.language)).format(**values)
+        return tongue.write(getattr(self, tongue.language), local_terms=True).format(**values)
 
 
 LANGUAGE_NAMES = {"en": "English", "zh": "简体中文", "zh-tw": "繁體中文", "ja": "日本語"}

@@ -6,7 +6,7 @@ import regex
 
 from nlp.errors import OshaberiError, first_line
 
-_HUB_ID = regex.compile(r"\w[\w.-]*/\w[\w.-]*")
+_HUB_ID = regex.compile(r"\w+([.-]\w+)*/\w+([.-]\w+)*(?<!\.git)", regex.ASCII)
 _HUB_FILES = ["*.json", "*.safetensors", "*.jinja", "*.txt", "*.model"]  # no code, no pickles
 
 

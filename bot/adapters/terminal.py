@@ -6,8 +6,9 @@ import os
 import sys
 import threading
 import uuid
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from bot.adapters.base import Adapter, Dialect, Receiver
@@ -27,19 +28,23 @@ class TerminalAdapter(Adapter):
         self._interactive = sys.stdin.isatty() and not as_json
 
     async def run(self, receiver: Receiver) -> None:
-        if self._interactive:
-            with suppress(ImportError):
-                import readline  # noqa: F401  (gives input() line editing, right for wide characters)
-            _write("Type a message, or /help. Ctrl-D leaves.")
+        with _line_editing() if self._interactive else nullcontext():
+            if self._interactive:
+                _write("Type a message, or /help. Ctrl-D leaves.")
+            await self._converse(receiver)
+
+    async def _converse(self, receiver: Receiver) -> None:
         locale = os.environ.get("LC_ALL") or os.environ.get("LANG")
         while (line := await self._read_line()) is not None:
             command, text = split_command(clean(line))
-            event = Event(uuid.uuid4().hex, PLACE, OPERATOR, text, command, locale=locale)
+            event = Event(
+                uuid.uuid4().hex, PLACE, OPERATOR, text, command, can_press=False, locale=locale
+            )
             await receiver.receive(self, event)
             await receiver.idle()
 
     async def send(self, event: Event, reply: Reply) -> None:
-        lines = [reply.text, *(f"  {each.command}  ({each.label})" for each in reply.buttons)]
+        lines = [reply.text]
         if reply.attachment:
             lines.append(f"Saved {_save(reply.attachment)}")
         text = "\n".join(lines).strip()
@@ -65,6 +70,24 @@ class TerminalAdapter(Adapter):
         # A daemon, because Ctrl-C must not wait for a line that will never come.
         threading.Thread(target=read, daemon=True).start()
         return await asyncio.wrap_future(line)
+
+
+@contextmanager
+def _line_editing() -> Iterator[None]:
+    """Editing that is right for wide characters. Windows' console does its own."""
+    if sys.platform == "win32":
+        yield
+        return
+    import termios
+
+    with suppress(ImportError):
+        import readline  # noqa: F401  (importing it is what switches it on)
+    modes = termios.tcgetattr(sys.stdin)
+    try:
+        yield
+    finally:  # after Ctrl-C, readline is still waiting, with the echo off
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
+        _write("")
 
 
 def _write(text: str) -> None:

@@ -60,7 +60,7 @@ def export(
     as_csv = form is Format.csv if form else out is not None and out.suffix.lower() == ".csv"
     write = write_csv if as_csv else write_json_lines
     with open_database(config, create=False) as database:
-        asyncio.run(erasure.expire(database, config.retention_days))  # the bot may have been off
+        asyncio.run(erasure.expire(database))  # the bot may have been off
         rows = (row for row in read_log(database) if row.trainable or not trainable)
         if out is None:
             write(rows, sys.stdout)

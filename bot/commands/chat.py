@@ -3,14 +3,14 @@
 from bot.commands.definition import Argument, command
 from bot.commands.request import RefusedError, Request
 from bot.messages import Reply
-from bot.profile import LAST_LANGUAGE
+from bot.profile import LAST_HAN_LANGUAGE, LAST_LANGUAGE
 from bot.storage import entries, exchanges, preferences
 from bot.storage.database import Transaction
 from bot.storage.preferences import Scope
 from bot.wording import LANGUAGE_NAMES, Text, Tongue
 from nlp.chat.model import Prompt, Turn
 from nlp.errors import OshaberiError
-from nlp.text.language import detect, is_traditional, to_simplified
+from nlp.text.language import is_traditional, to_simplified
 
 NOT_SPOKEN = Text(
     en="I only chat in {languages} here.",
@@ -77,15 +77,14 @@ async def reset(request: Request) -> None:
 
 def _tongue_of(text: str, request: Request) -> Tongue:
     """The language of a message: by its script, and then by what is known of its author."""
-    likely = request.profile.tongues
-    language = detect(
-        text, [*(each.language for each in likely), *request.services.config.languages]
-    )
+    language = request.language_of(text)
     if language != "zh":
         return Tongue(language)
     traditional = is_traditional(text)
     if traditional is None:
-        return next((each for each in likely if each.language == "zh"), Tongue("zh"))
+        return next(
+            (each for each in request.profile.tongues if each.language == "zh"), Tongue("zh")
+        )
     return Tongue("zh", traditional)
 
 
@@ -104,9 +103,10 @@ async def _prompt(text: str, request: Request) -> Prompt:
 def _remember(tx: Transaction, request: Request, turn: Turn, model: str) -> None:
     if not entries.is_waiting(tx, request.entry):
         return  # its author asked to be forgotten while the model was writing
-    exchanges.record(tx, request.entry, turn, request.tongue.language, model)
+    tongue, days = request.tongue, request.services.config.retention_days
+    exchanges.record(tx, request.entry, turn, tongue.language, model, days)
     if request.event.addressed:
-        days = request.services.config.retention_days
-        preferences.write(
-            tx, Scope.author_of(request.event), LAST_LANGUAGE, request.tongue.tag, days=days
-        )
+        for name in (
+            (LAST_LANGUAGE,) if tongue.language == "en" else (LAST_LANGUAGE, LAST_HAN_LANGUAGE)
+        ):
+            preferences.write(tx, Scope.author_of(request.event), name, tongue.tag, days=days)

@@ -14,10 +14,10 @@ KEPT = Text(
     "such messages are context for an hour and then deleted.\n"
     "I also remember your language. Of other commands I keep only the name, time and speed.\n"
     "/forget erases all that I hold about you.",
-    zh="你对我说的话和我的回复会连同你的用户 ID 和聊天 ID，加密保存在运营者的机器上，"
-    "运营者可以查看。这些内容会在 {days} 天后删除，不会用于训练。\n"
+    zh="你对我说的话和我的回答会连同你的用户 ID 和聊天 ID，加密保存在运营者的机器上，"
+    "运营者可以查看。这些内容会在 {days} 天之后删除，不会用于训练。\n"
     "成员之间的对话不会被记录。"
-    "如果管理员让我回复所有消息，这些消息只作为上下文保留一小时，之后删除。\n"
+    "如果管理员让我回答所有消息，这些消息只作为上下文保留一小时，之后删除。\n"
     "我还会记住你的语言。其他命令只记录名称、时间和耗时。\n"
     "发送 /forget 可以删除与你有关的全部数据。",
     ja="私への発言と私の返事は、あなたのユーザー ID・チャット ID とともに、"
@@ -38,12 +38,9 @@ KEPT_IN_TERMINAL = Text(
 )
 POLICY = Text(en="Privacy policy: {url}", zh="隐私政策：{url}", ja="プライバシーポリシー：{url}")
 SURE = Text(
-    en="This erases our conversations in every chat, and your preferences. It can't be undone. "
-    "To go ahead, press the button or send: /forget confirm",
-    zh="这会删除我们在所有聊天中的对话和你的偏好设置，而且无法恢复。"
-    "确定的话，请点击按钮或发送：/forget confirm",
-    ja="すべてのチャットでの会話と、あなたの設定を消去します。元には戻せません。"
-    "よろしければ、ボタンを押すか次を送ってください：/forget confirm",
+    en="This erases our conversations in every chat, and your preferences. It can't be undone.",
+    zh="这会删除我们在所有聊天中的对话和你的偏好设置，而且无法恢复。",
+    ja="すべてのチャットでの会話と、あなたの設定を消去します。元には戻せません。",
 )
 ERASE = Text(en="Erase my data", zh="删除我的数据", ja="データを消去する")
 ERASED = Text(

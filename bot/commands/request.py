@@ -16,6 +16,7 @@ from bot.profile import Profile
 from bot.storage.database import Database
 from bot.storage.entries import Entry
 from bot.wording import Text, Tongue
+from nlp.text.language import Language, detect
 
 if TYPE_CHECKING:
     from bot.commands.definition import Command
@@ -58,6 +59,12 @@ class Request:
     @property
     def database(self) -> Database:
         return self.services.database
+
+    def language_of(self, text: str) -> Language:
+        """By its script or, in doubt, the served language likeliest for its author."""
+        served = self.services.config.languages
+        likely = [each.language for each in self.profile.tongues if each.language in served]
+        return detect(text, [*likely, *served])
 
     async def send(self, reply: Reply) -> None:
         await gate.send(self.adapter, self.event, reply)

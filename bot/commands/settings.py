@@ -10,13 +10,13 @@ from bot.wording import Text
 
 PERSONA_CHARACTERS = 1000
 RESET = "default"
-_ANNOUNCED = "listening announced"
+_ANSWER_CHANGED = "answer changed"
 
 LISTENING = Text(
     en="Notice: I now read and answer every message here. "
     "Messages that aren't addressed to me are kept for an hour as context, "
     "and never logged or trained on. See /privacy.",
-    zh="通知：我现在会读取并回复这里的每一条消息。"
+    zh="通知：我现在会读取并回答这里的每一条消息。"
     "不是对我说的消息只作为上下文保留一小时，不会记入日志，也不会用于训练。详见 /privacy。",
     ja="お知らせ：ここではすべての発言を読んで返事をします。"
     "私宛てでない発言は文脈として 1 時間だけ保持し、記録や学習には使いません。"
@@ -109,8 +109,11 @@ async def settings(
         SET_FOR_SERVER if whole_server else SET_HERE, name=name, value=stored or RESET
     )
     if name == "answer" and not event.place.private:
-        await request.database.run(preferences.write, Scope.chat_of(event), _ANNOUNCED, None)
-        if (await request.database.run(Profile.read, event)).setting("answer") == "always":
+        await request.database.run(
+            preferences.write, target, _ANSWER_CHANGED, str(request.entry.id)
+        )
+        request.profile = await request.database.run(Profile.read, event)
+        if request.profile.setting("answer") == "always":
             if obstacle := await request.adapter.deafness(event.place):
                 await request.say(obstacle)
             else:
@@ -118,8 +121,11 @@ async def settings(
 
 
 async def announce_listening(request: Request) -> None:
-    """Tell a chat, once, that the bot reads everything in it."""
-    if await request.database.run(preferences.first_time, Scope.chat_of(request.event), _ANNOUNCED):
+    """Tell a chat or thread that the bot reads everything, once each time that is switched on."""
+    place, profile = request.event.place, request.profile
+    scope = Scope(place.platform, f"thread:{place.chat}:{place.topic}")
+    change = (profile.chat if "answer" in profile.chat else profile.server)[_ANSWER_CHANGED]
+    if await request.database.run(preferences.first_time, scope, f"announced {change}"):
         await request.send(Reply(LISTENING.to(request.tongue), language=request.tongue.language))
 
 

@@ -18,7 +18,7 @@ from bot.storage.schema import CommandUse, Exchange, InboxEntry, Preference
 
 DAY = 86_400
 STALE_SECONDS = 15 * 60  # nobody is still waiting for an answer after this
-OVERHEARD_SECONDS = 3600
+COMMAND_USE_SECONDS = 30 * DAY
 SNAPSHOT_SECONDS = DAY
 REPLAY_SECONDS = 2 * DAY  # Telegram may offer an update again for one day
 
@@ -34,9 +34,9 @@ async def forget(
     return erased
 
 
-async def expire(database: Database, retention_days: int) -> None:
+async def expire(database: Database) -> None:
     now = time.time()
-    await database.run(_expire, now, oldest=now - retention_days * DAY)
+    await database.run(_expire, now)
     for snapshot in snapshots(database.path):
         if snapshot.stat().st_mtime < now - SNAPSHOT_SECONDS:
             snapshot.unlink()
@@ -56,12 +56,11 @@ def _forget(tx: Transaction, platform: Platform, author: str, asked_in: Entry | 
     return erased
 
 
-def _expire(tx: Transaction, now: float, oldest: float) -> None:
+def _expire(tx: Transaction, now: float) -> None:
     entries.end_where(tx, "stale", InboxEntry.received_at < now - STALE_SECONDS)
     for expired in (
-        delete(Exchange).where(Exchange.time < oldest, ~Exchange.trainable),
-        delete(Exchange).where(Exchange.time < now - OVERHEARD_SECONDS, Exchange.overheard),
-        delete(CommandUse).where(CommandUse.time < oldest),
+        delete(Exchange).where(Exchange.expires_at < now, ~Exchange.trainable),
+        delete(CommandUse).where(CommandUse.time < now - COMMAND_USE_SECONDS),
         delete(Preference).where(Preference.expires_at < now),
         delete(InboxEntry).where(InboxEntry.received_at < now - REPLAY_SECONDS),
     ):

@@ -17,6 +17,7 @@ from nlp.text.language import Language
 
 CONTEXT_TURNS = 20  # the model's token budget usually cuts sooner
 CONTEXT_SECONDS = 24 * 3600
+OVERHEARD_SECONDS = 3600
 _PAGE_ROWS = 500
 
 
@@ -41,12 +42,16 @@ def is_trainable(event: Event) -> bool:
     return event.place.platform == "terminal"
 
 
-def record(tx: Transaction, entry: Entry, turn: Turn, language: Language, model: str) -> None:
+def record(
+    tx: Transaction, entry: Entry, turn: Turn, language: Language, model: str, days: int
+) -> None:
     """Log an exchange and end its entry together, so that a restart cannot log it twice."""
     event = entry.event
     tx.session.add(
         Exchange(
             time=entry.received_at,
+            expires_at=entry.received_at
+            + (days * 86_400 if event.addressed else OVERHEARD_SECONDS),
             platform=event.place.platform,
             server=event.place.server,
             chat=event.place.chat,

@@ -42,7 +42,9 @@ class Exchange(Base):
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    time: Mapped[float] = mapped_column(index=True)
+    time: Mapped[float]
+    # Fixed when it is written, so that a command run with other settings cannot shorten it.
+    expires_at: Mapped[float] = mapped_column(index=True)
     platform: Mapped[str]
     server: Mapped[str]
     chat: Mapped[str]

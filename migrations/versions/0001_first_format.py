@@ -35,14 +35,14 @@ def upgrade() -> None:
     op.create_table(
         "exchanges",
         *_required(Integer, "id", "latency_ms"),
-        *_required(Double, "time"),
+        *_required(Double, "time", "expires_at"),
         *_required(String, "platform", "server", "chat", "topic", "author", "language", "model"),
         *_required(Boolean, "overheard", "in_context", "trainable"),
         *_required(LargeBinary, "prompt", "reply"),
         PrimaryKeyConstraint("id", name="pk_exchanges"),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_exchanges_time", "exchanges", ["time"])
+    op.create_index("ix_exchanges_expires_at", "exchanges", ["expires_at"])
     op.create_index(
         "ix_exchanges_conversation", "exchanges", ["platform", "author", "chat", "topic", "id"]
     )

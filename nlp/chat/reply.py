@@ -20,11 +20,19 @@ _THOUGHT = regex.compile(r"<think>.*?(</think>|$)|</think>", regex.DOTALL)
 _SENTENCE_END = regex.compile(
     r"""
     (?<! (^|\n)\ *\d+ | \b(Mr|Mrs|Ms|Dr|St|vs|e\.g|i\.e|[A-Z]) ) [.!?…]+ ["'”’)*]* (?=\s)
-    | [。！？]++ [」』”）]*+ (?=.)
+    | ( [。！？]++ | (?<=[^\x00-\x7f]) [!?]++ ) [」』”）]*+ (?=.) (?<![」』](?=[とっ]))
+    | [^\s:：,] (?=\n)
     """,
     regex.VERBOSE | regex.DOTALL,
 )
-_LOOP = regex.compile(r"(?P<unit>\w.{5,}?)\W*(?P=unit)|(?P<unit>.{2,5}?)(?P=unit){3}")
+_LOOP = regex.compile(
+    r"""
+    (?P<unit> \p{L} [^.!?。！？\n]{11,80}? ) [ ,，、]* (?P=unit)      # a clause, twice running
+    | (?P<unit> \p{L} .{1,11}? ) (?: [ ,，、]* (?P=unit) ){4}        # a word, five times
+    """,
+    regex.VERBOSE,
+)
+_SHORTEST_ECHO_BYTES = 24  # less of the message than this may be given back: a greeting, a name
 
 
 def reply(model: ChatModel, prompt: Prompt, decoding: Decoding) -> str:
@@ -65,12 +73,13 @@ def _vetted(sentences: Iterator[str], asked: str) -> Generator[str, None, bool]:
         if sentence and loops(said + sentence):
             break
         said = (said + sentence).lstrip()
-        if not sentence or (echo and echo.startswith(_key(said))):
+        if not sentence or (echo and not released and _key(said) in echo):
             yield ""
         else:
             yield said[released:]
             released = len(said)
-    if not released and _key(said) not in ("", echo):
+    kept = _key(said)
+    if not released and kept not in ("", echo) and len(kept.encode()) < _SHORTEST_ECHO_BYTES:
         yield said
         return True
     return released > 0

@@ -13,36 +13,45 @@ import regex
 Language = Literal["en", "zh", "ja"]
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 
-_NOT_PROSE = regex.compile(r"https?://[!-~]+|[@/][A-Za-z0-9_]+|<a?:\w+:\d+>|<[@#][!&]?\d+>")
+_CJK = r"[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}ー]"
+_NOT_PROSE = regex.compile(
+    r"""
+    https?://[!-~]+ | [@/][a-z0-9_]+ | (?<=\s)@\w+ | <a?:\w+:\d+> | <[@\#][!&]?\d+>
+    | (?<![a-z]) (w+ | ok | h{2,} | em+ | xd+ | orz) (?![a-z])     # typed in every language
+    """,
+    regex.VERBOSE | regex.IGNORECASE,
+)
 _HAN = regex.compile(r"\p{Script=Han}")
-_LATIN_WORD = regex.compile(r"\p{Script=Latin}{2,}")
-# Faces borrow a lone katakana for an arm or a mouth, and Chinese shop signs borrow の.
+_LATIN_WORD = regex.compile(r"\p{Script=Latin}+")
+# Faces borrow a lone kana for an arm or a mouth, and Chinese shop signs borrow の.
 _KANA_WORD = regex.compile(
-    r"(?V1)[\p{Script=Hiragana}--[のつっづへ]]|[ァ-ヺｦ-ﾝ][ァ-ヺーｦ-ﾟ]+(?<![ノﾉ][シｼ])"
+    r"(?V1)[\p{Script=Hiragana}--[のつっづへ]]|[ァ-ヺｦ-ﾝ]([ﾞﾟ]?[ァ-ヺーｦ-ﾝ])+(?<![ノﾉ][シｼ])"
     r"|(?<=\p{Script=Han})[のつへ](?=\p{Script=Han})"
 )
-# Everyday Chinese words whose characters Japanese has too, but does not use this way.
+_FACE = regex.compile(r"[(（][^()（）]*[\p{S}・･ωಠДд][^()（）]*[)）]\S?\S?(?=[^\w]|$)")
+# Everyday Chinese whose characters Japanese has too, but does not use this way.
 _CHINESE_WORD = regex.compile(
-    "[你妳您們嗎呢吧啊呀哦嗯啦嘛哈麼這哪沒很]|好的|是的|謝謝|早安|晚安|[我他她][是的在也想不]"
+    "[你妳您們嗎呢吧啊呀哦嗯啦嘛哈麼這哪沒很]|好的|是的|謝謝|[早晚]安|[今明昨]天|[我他她][是的在也想不]"
 )
 
 
 def detect(text: str, hints: Iterable[Language | None] = ()) -> Language:
     """The language of `text`. `hints` settle doubt, the most trusted first."""
     known = [hint for hint in hints if hint]
-    prose = _NOT_PROSE.sub(" ", text)
-    han, kana = _HAN.findall(prose), "".join(_KANA_WORD.findall(prose))
-    latin_words = len(_LATIN_WORD.findall(prose))
+    usual = known[0] if known else "en"
+    prose = _FACE.sub(" ", _NOT_PROSE.sub(" ", text))
+    han, kana = _HAN.findall(prose), "".join(match[0] for match in _KANA_WORD.finditer(prose))
     if not han and not kana:
-        return "en" if latin_words or not known else known[0]
-    if latin_words >= 3 and latin_words > len(han) + len(kana):
-        return "en"  # English that quotes a word
-    if kana.strip("の") or (kana and not _surely_chinese(prose, han)):
+        return "en" if regex.search(r"\p{Script=Latin}{2}", prose) else usual
+    if _is_english_quoting(prose, fewest_words=2 if usual == "en" else 3):
+        return "en"
+    not_japanese = sum(not _within("cp932", char) for char in han)
+    if kana.strip("の") and not_japanese < 2:
         return "ja"
-    if _surely_chinese(prose, han):
+    if not_japanese or _CHINESE_WORD.search(prose):
         return "zh"
-    if not all(_within("gb2312", char) or _within("big5", char) for char in han):
-        return "ja"  # a form that only Japan uses, such as 気 or 駅
+    if kana or not all(_within("gb2312", char) or _within("big5", char) for char in han):
+        return "ja"  # it has a form that only Japan uses, such as 気 or 駅
     return next((hint for hint in known if hint != "en"), "zh")
 
 
@@ -63,16 +72,18 @@ def to_simplified(chinese: str) -> str:
     return str(_converter("t2s").convert(chinese))
 
 
-def to_traditional(chinese: str) -> str:
-    return str(_converter("s2tw").convert(chinese))
+def to_traditional(chinese: str, *, local_terms: bool = False) -> str:
+    """`local_terms` also changes words to Taiwan's, such as 服务器 to 伺服器."""
+    return str(_converter("s2twp" if local_terms else "s2tw").convert(chinese))
 
 
-def _surely_chinese(prose: str, han: list[str]) -> bool:
-    characters = "".join(han)
+def _is_english_quoting(prose: str, fewest_words: int) -> bool:
+    """True of "what does 猫 mean", and not of "Mrs. GREEN APPLE 好き？" or "the Whoは？"."""
+    words = _LATIN_WORD.findall(prose)
     return (
-        bool(_CHINESE_WORD.search(prose))
-        or not all(_within("cp932", char) for char in han)
-        or _converter("t2jp").convert(characters) != characters  # Japan writes 氣 as 気
+        len(words) >= max(fewest_words, len(regex.findall(f"{_CJK}+", prose)) + 1)
+        and any(word.islower() for word in words)
+        and not regex.search(rf"[A-Za-z]{_CJK}|{_CJK}[A-Za-z]", prose)
     )
 
 

@@ -3,14 +3,18 @@
 import asyncio
 import csv
 import io
+import os
+import pty
+import signal
 import subprocess
 import sys
+import termios
 import zipfile
 from pathlib import Path
 
 from bot.config import Config, default_env_file
 from nlp.chat import sources
-from tests.harness import failure, oshaberi, process, records, settled
+from tests.harness import OSHABERI, failure, oshaberi, process, records, settled
 from training.corpora import read_corpus
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -136,3 +140,15 @@ def test_the_wheel_runs_from_any_folder(tmp_path):
     assert (site / "migrations/versions/0001_first_format.py").exists()
     result = oshaberi("chat", "--json", stdin="hello", cwd=tmp_path, PYTHONPATH=str(site))
     assert records(result)[0]["model"] == "builtin"
+
+
+def test_ctrl_c_leaves_the_terminal_as_it_was():
+    keyboard, terminal = pty.openpty()
+    before = termios.tcgetattr(terminal)
+    with subprocess.Popen([*OSHABERI, "chat"], stdin=terminal, stdout=terminal) as child:
+        shown = b""
+        while b"you> " not in shown:
+            shown += os.read(keyboard, 1000)
+        child.send_signal(signal.SIGINT)
+    assert child.returncode == 0
+    assert termios.tcgetattr(terminal) == before

@@ -182,3 +182,10 @@ async def test_a_reply_being_written_is_not_logged_after_forget(tg, monkeypatch)
         tg.say("/help", chat=tg.group)  # in the same conversation, so it comes after the recording
         await tg.reply()
         assert await settled(database) == []
+
+
+async def test_an_english_aside_does_not_turn_a_japanese_speaker_chinese(tg):
+    async with running(tg) as database:
+        for text in ("こんにちは", "thank you", "了解"):
+            await ask(tg, text)
+        assert [row.language for row in await settled(database)] == ["ja", "en", "ja"]

@@ -138,6 +138,11 @@ async def test_answering_everything_is_announced_and_not_logged(dc, monkeypatch)
         notice, _ = await dc.replies(2)
         assert notice.text.startswith("Notice")
         assert notice.channel is other
+        for mode in ("addressed", "always"):
+            await set_(dc, "answer", mode, scope="server")
+        await dc.reply()
+        dc.say("hello", channel=other)
+        assert (await dc.replies(2))[0].text.startswith("Notice")
         assert await settled(database) == []
 
 
@@ -202,3 +207,8 @@ async def test_an_intent_that_is_not_granted_stops_discord_alone(dc, tg, monkeyp
             await asyncio.sleep(0.05)
         tg.say("hello")
         assert (await tg.reply()).text
+
+
+async def test_a_reply_to_a_slash_answer_gets_the_hint_even_with_the_ping_on(dc, bot):
+    dc.say("tell me more", reply_to=await ask(dc, "chat", {"text": "hello"}))
+    assert "didn't show me the text" in (await dc.reply()).text

@@ -25,7 +25,7 @@ def log(database, text, *, platform="telegram", author="alice", days_ago=0.0, ad
     entry = replace(
         database.call(entries.store, event), received_at=time.time() - days_ago * 86_400
     )
-    database.call(exchanges.record, entry, Turn(text, "a reply"), "en", "builtin")
+    database.call(exchanges.record, entry, Turn(text, "a reply"), "en", "builtin", days=30)
 
 
 def sql(path, statement):
@@ -156,6 +156,6 @@ async def test_exchanges_expire_unless_trainable(database):
     log(database, "the operator's", platform="terminal", days_ago=400)
     log(database, "overheard long ago", days_ago=0.05, addressed=False)
     log(database, "overheard just now", addressed=False)
-    await erasure.expire(database, retention_days=30)
+    await erasure.expire(database)
     assert prompts_in(database) == ["recent", "the operator's"]
     assert sql(database.path, "SELECT count(*) FROM exchanges WHERE overheard") == [(1,)]

@@ -30,6 +30,7 @@ async def test_the_menu_is_published_in_three_languages(tg, bot):
         ("@oshaberi_bot how are you?", "how are you?"),
         ("😀😀 @Oshaberi_Bot how are you?", "😀😀 how are you?"),
         ("你好@oshaberi_bot", "你好"),
+        ("/chat你好", "你好"),
         ("/chat@oshaberi_bot good\nmorning", "good\nmorning"),
     ],
 )
@@ -154,3 +155,24 @@ async def test_answering_everything_says_when_privacy_mode_is_in_the_way(tg):
     async with running(tg):
         await ask(tg, "/settings@oshaberi_bot answer always", by=tg.admin, chat=tg.group)
         assert "privacy mode" in (await tg.reply()).text
+
+
+async def test_a_refused_poll_is_tried_again(tg, bot, monkeypatch):
+    monkeypatch.setattr("bot.adapters.telegram.adapter.REFUSED_POLL_PAUSE_SECONDS", 0)
+    tg.fail_next("getUpdates", 400)
+    await ask(tg, "/help")
+    assert "afresh" in (await ask(tg, "/reset")).text
+    assert [call.status for call in tg.failed] == [400]
+
+
+async def test_an_album_is_one_message(tg, bot):
+    for _ in range(3):
+        tg.say(kind="photo", extra={"media_group_id": "77"})
+    await tg.reply()
+    await tg.silence()
+
+
+async def test_an_anonymous_admin_gets_commands_in_place_of_buttons(tg, bot):
+    question = await ask(tg, "/forget", by=tg.group, chat=tg.group)
+    assert not question.buttons
+    assert "/forget confirm" in question.text

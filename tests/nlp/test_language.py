@@ -16,6 +16,15 @@ from nlp.text.segment import segment
         ("今天天氣真好", "zh"),
         ("奈雪の茶很好喝", "zh"),
         ("看 https://example.com/some/long/path 这个", "zh"),
+        ("我最近在看ドラえもん，你看过吗", "zh"),
+        ("好的(ﾉﾟ▽ﾟ)ﾉ", "zh"),
+        ("你好(｡･ω･｡)ﾉﾞ", "zh"),
+        ("What does こんにちは mean?", "en"),
+        ("do you know @さくら?", "en"),
+        ("lol (ノಠ益ಠ)ノ彡┻━┻", "en"),
+        ("The Last of Us Part IIは？", "ja"),
+        ("Apex Legends やる？", "ja"),
+        ("友好的な人", "ja"),
         ("私の猫", "ja"),
         ("元気", "ja"),
         ("ラーメン", "ja"),
@@ -28,7 +37,7 @@ def test_script_decides_whoever_speaks(text, language, hint):
     assert detect(text, [hint]) == language
 
 
-@pytest.mark.parametrize("text", ["了解", "大丈夫", "😀", "123"])
+@pytest.mark.parametrize("text", ["了解", "大丈夫", "😀", "123", "www", "OK", "慶應"])
 @pytest.mark.parametrize("hint", ["zh", "ja"])
 def test_the_speaker_decides_what_script_cannot(text, hint):
     assert detect(text, [None, hint, "zh", "ja"]) == hint

@@ -32,6 +32,8 @@ class Recital:
         ("Ask Dr. Who about 3.5 things or more", 30, "Ask Dr. Who about 3.5 things…"),
         ("Try these ideas. They are:\n1. Soup with bread", 33, "Try these ideas."),
         ("「はい。」と言いました。それから家に帰って", 20, "「はい。」と言いました。"),
+        ("Sure! Ideas:\n- hot soup\n- bread and butter", 36, "Sure! Ideas:\n- hot soup"),
+        ("いいね!彼は「やあ！」と言ってから家に帰って", 18, "いいね!"),
         ("Exactly ten. More", 12, "Exactly ten."),
         ("I like tea. You do? I like tea. I like tea.", 99, "I like tea. You do?"),
         ("<think>Hmm. What now?</think>\n\nSure.", 99, "Sure."),
@@ -48,11 +50,28 @@ def test_an_echo_is_tried_again_but_a_greeting_may_be_returned():
     assert reply(Recital("Good night. Sleep well!", "You too."), asked, Decoding()) == "You too."
     assert reply(Recital("Good night. See you!"), asked, Decoding()) == "Good night. See you!"
     assert reply(Recital("Good night, sleep well"), asked, Decoding()) == ""
+    asked = Prompt("I am tired. What should I cook for dinner tonight?", "en")
+    assert (
+        reply(Recital("What should I cook for dinner tonight?", "Soup."), asked, Decoding())
+        == "Soup."
+    )
 
 
 def test_what_counts_as_a_loop():
-    assert all(map(loops, ["Yes. Yes.", "i do not know i do not know", "好的好的好的好的"]))
-    assert not any(map(loops, ["Hahaha, very very good!", "哈哈哈哈", "It costs 1,000,000."]))
+    assert all(map(loops, ["Yes. Yes.", "i do not know i do not know", "好的" * 5]))
+    assert not any(
+        map(
+            loops,
+            [
+                "Hahahaha, really, really good!",
+                "Thank you, thank you!",
+                "哈" * 8,
+                "It costs 100000000.",
+                "Try Python. Python is easy.",
+                "おすすめはカレーライス。カレーライスは簡単です。",
+            ],
+        )
+    )
 
 
 async def test_a_cancelled_stream_stops_the_model():

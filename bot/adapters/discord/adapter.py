@@ -2,8 +2,10 @@
 
 import io
 import logging
-from collections.abc import Awaitable, Iterator
+import secrets
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -58,7 +60,8 @@ class DiscordAdapter(Adapter):
 
         @client.event
         async def on_message(message: discord.Message) -> None:
-            if event := await from_message(message, client):
+            read = partial(from_message, message, client)
+            if event := await retrying("read from Discord", read, _is_passing, tries=SEND_TRIES):
                 await receiver.receive(self, event)
 
         @client.event
@@ -86,10 +89,10 @@ class DiscordAdapter(Adapter):
                 )
 
     async def send(self, event: Event, reply: Reply) -> None:
-        def attempt() -> Awaitable[None]:
-            deliver = self._follow_up if "token" in event.handle else self._post
-            return deliver(event, reply)
-
+        if "token" in event.handle:
+            attempt = partial(self._follow_up, event, reply)
+        else:  # with the same nonce each time, Discord posts it once however often it is sent
+            attempt = partial(self._post, event, reply, secrets.token_hex(12))
         try:
             await retrying("send to Discord", attempt, _is_passing, tries=SEND_TRIES)
         except (discord.HTTPException, *_UNREACHABLE) as error:
@@ -111,15 +114,17 @@ class DiscordAdapter(Adapter):
                 "Could not update Discord's slash commands (%s). Restart to try again.", error
             )
 
-    async def _post(self, event: Event, reply: Reply) -> None:
+    async def _post(self, event: Event, reply: Reply, nonce: str) -> None:
         channel = self._channel(event)
         asked = channel.get_partial_message(int(event.handle["message"]))
         try:
             await channel.send(
-                reference=asked.to_reference(fail_if_not_exists=False), **_content(event, reply)
+                nonce=nonce,
+                reference=asked.to_reference(fail_if_not_exists=False),
+                **_content(event, reply),
             )
         except discord.Forbidden:  # perhaps it may speak there, though not reply
-            await channel.send(**_content(event, reply))
+            await channel.send(nonce=nonce, **_content(event, reply))
 
     async def _follow_up(self, event: Event, reply: Reply) -> None:
         webhook = discord.Webhook.partial(

@@ -24,6 +24,8 @@ async def from_message(message: discord.Message, client: discord.Client) -> Even
     )
     addressed = guild is None or mentioned or ours is not None
 
+    if not (addressed or message.content):
+        return None
     channel: Any = message.channel
     if guild and isinstance(
         channel, discord.PartialMessageable
@@ -33,7 +35,12 @@ async def from_message(message: discord.Message, client: discord.Client) -> Even
     command, rest = split_command(text)
     if not addressed or command not in COMMANDS:  # typed, not picked from the menu
         command, rest = None, text
-    withheld = guild and not client.intents.message_content and me not in message.mentions
+    to_slash_answer = ours is not None and ours.interaction_metadata is not None
+    shown = (
+        guild is None
+        or client.intents.message_content
+        or (me in message.mentions and not to_slash_answer)
+    )
     author = message.author
     return Event(
         id=str(message.id),
@@ -42,7 +49,7 @@ async def from_message(message: discord.Message, client: discord.Client) -> Even
         text=rest,
         command=command,
         addressed=addressed,
-        unreadable=bool(addressed and withheld and not message.content and not message.stickers),
+        unreadable=addressed and not (shown or message.content or message.stickers),
         quoted=unescape(ours.content) if ours else None,
         admin=isinstance(author, discord.Member) and author.guild_permissions.manage_guild,
         locale=guild.preferred_locale.value if guild else None,

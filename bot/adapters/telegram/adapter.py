@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from typing import Any, cast
 
+import httpx
 import regex
 import telegram
 from telegram import ChatMember, InlineKeyboardButton, InlineKeyboardMarkup, Update
@@ -24,7 +25,9 @@ from telegram.error import (
     NetworkError,
     RetryAfter,
     TelegramError,
+    TimedOut,
 )
+from telegram.request import HTTPXRequest
 
 from bot.adapters.base import Adapter, Dialect, Receiver, UndeliverableError
 from bot.adapters.retry import SEND_TRIES, retrying
@@ -39,7 +42,8 @@ from nlp.text.language import LANGUAGES
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 30
-CONFLICT_PAUSE_SECONDS = 5
+ANSWER_SECONDS = 30
+REFUSED_POLL_PAUSE_SECONDS = 5
 _UPDATES = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.CALLBACK_QUERY)
 _ADMINS = (ChatMember.OWNER, ChatMember.ADMINISTRATOR)
 
@@ -129,7 +133,11 @@ class TelegramAdapter(Adapter):
                     "Telegram says that another copy of this bot is running with the same token. "
                     "Stop one of them: until then, each misses messages."
                 )
-                await asyncio.sleep(CONFLICT_PAUSE_SECONDS)
+            except InvalidToken:
+                raise
+            except TelegramError as error:
+                log.warning("Could not poll Telegram (%s). Trying again.", error)
+            await asyncio.sleep(REFUSED_POLL_PAUSE_SECONDS)
 
     async def _take(self, update: Update) -> None:
         async def store() -> None:
@@ -191,7 +199,12 @@ def _bot(config: Config) -> telegram.Bot:
     assert config.telegram_token
     os.environ["PTB_TIMEDELTA"] = "true"  # the library's switch for durations as timedelta
     url = config.telegram_api_url
-    return telegram.Bot(config.telegram_token.get_secret_value(), f"{url}/bot", f"{url}/file/bot")
+    return telegram.Bot(
+        config.telegram_token.get_secret_value(),
+        f"{url}/bot",
+        f"{url}/file/bot",
+        HTTPXRequest(read_timeout=ANSWER_SECONDS),
+    )
 
 
 def _topic(event: Event) -> int | None:
@@ -202,6 +215,10 @@ async def _deliver(method: Any, **arguments: Any) -> None:
     async def attempt() -> None:
         try:
             await method(**arguments)
+        except TimedOut as error:
+            if not isinstance(error.__cause__, httpx.ReadTimeout):
+                raise
+            log.warning("Telegram took a reply but did not confirm it. It is not sent again.")
         except RetryAfter as limit:
             await asyncio.sleep(cast(timedelta, limit.retry_after).total_seconds())
             raise

@@ -57,7 +57,7 @@ def from_update(update: Update, me: User) -> Event | None:
     sender, user = message.sender_chat, message.from_user
     assert user
     return Event(
-        id=f"{me.id}:{message.chat_id}:{message.message_id}",
+        id=f"{me.id}:{message.chat_id}:{message.media_group_id or message.message_id}",
         place=_place(message),
         # With `sender_chat`, the user is a placeholder that every anonymous sender shares.
         author=f"chat:{sender.id}" if sender else str(user.id),
@@ -66,6 +66,7 @@ def from_update(update: Update, me: User) -> Event | None:
         addressed=addressed or command is not None,
         quoted=(ours.text or ours.caption) if ours else None,
         admin=sender.id == message.chat_id if sender else None,  # only admins post as the group
+        can_press=sender is None,  # a press would come from the person behind the mask
         locale=user.language_code,
         handle={"message": str(message.message_id)},
     )
