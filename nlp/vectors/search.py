@@ -1,41 +1,48 @@
 """Exact nearest neighbours by cosine, at the price of approximate ones.
 
-A search is bound by how many bytes it reads. So it scans a sketch, the unit vectors in bfloat16,
-and scores in full precision only those groups of rows that rounding leaves a chance of winning.
+A search is bound by how many bytes it reads. So it scans a sketch, the unit vectors rounded to a
+byte a number, which with the known rounding error puts a ceiling on the scores in each group of
+rows. Only groups whose ceiling could win are then scored in full precision.
 """
 
-import math
 import warnings
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from nlp.device import fast_dtype
-
-# The row, the query and their product are each rounded by at most a part in 256.
-_ROUNDING = 3.1 / 256
-_GROUP_ROWS = 16
+GROUP_ROWS = 16
 _BLOCK_ROWS = 8192
-_QUERIES_AT_ONCE = 256
+_QUERIES_AT_ONCE = 128
+_FLOAT_ERROR = 1e-5
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Each vector at length one. A zero vector stays zero, and so is like nothing."""
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
-    scaled: np.ndarray = vectors / np.where(lengths > 0, lengths, 1)
+    scaled: np.ndarray = vectors / _lengths(vectors)[..., None]
     return scaled
 
 
-def sketch_of(vectors: np.ndarray) -> np.ndarray:
-    """The bits of the unit vectors in bfloat16, a type that NumPy lacks."""
-    return torch.from_numpy(unit(vectors)).bfloat16().view(torch.int16).numpy()
+class Sketch(NamedTuple):
+    codes: np.ndarray  # (rows, dimensions) of int8, padded to whole groups
+    grain: np.ndarray  # (groups, 2): what one step of a code is worth, and the worst row's error
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, group_rows: int = GROUP_ROWS) -> "Sketch":
+        padded = np.pad(unit(vectors), [(0, -len(vectors) % group_rows), (0, 0)])
+        groups = padded.reshape(-1, group_rows, padded.shape[1])
+        steps = np.abs(groups).max(axis=(1, 2), keepdims=True, initial=1e-9) / 127
+        codes = np.rint(groups / steps)
+        errors = np.linalg.norm(groups - codes * steps, axis=2).max(axis=1)
+        grain = np.column_stack([steps.ravel(), errors]).astype("<f4")
+        return cls(codes.astype(np.int8).reshape(padded.shape), grain)
 
 
 class Search:
-    def __init__(self, vectors: np.ndarray, sketch: np.ndarray, device: torch.device) -> None:
+    def __init__(self, vectors: np.ndarray, sketch: Sketch, device: torch.device) -> None:
         self._vectors = vectors
-        self._bits = sketch
+        self._sketch = sketch
         self._device = device
 
     def nearest(self, queries: np.ndarray, n: int, among: int) -> list[list[tuple[int, float]]]:
@@ -47,35 +54,57 @@ class Search:
         found = []
         for start in range(0, len(queries), _QUERIES_AT_ONCE):
             batch = queries[start : start + _QUERIES_AT_ONCE]
-            peaks = self._peaks(batch, among)
-            # n groups hold a row this good, so a group that falls clearly short holds no winner.
-            bar = peaks.topk(min(n, peaks.shape[1])).values[:, -1:]
-            hopeful = (peaks >= bar - 2 * _ROUNDING).cpu().numpy()
-            for query, groups in zip(batch, hopeful, strict=True):
-                rows = (groups.nonzero()[0][:, None] * _GROUP_ROWS + np.arange(_GROUP_ROWS)).ravel()
-                found.append(self._best(query, rows[rows < among], n))
+            for query, ceilings in zip(batch, self._ceilings(batch, among), strict=True):
+                # The n likeliest groups set a score to beat, which rules out nearly all the others.
+                likeliest = np.argpartition(ceilings, -min(n, len(ceilings)))[-n:]
+                _, to_beat = self._best(query, likeliest, n, among)[-1]
+                hopeful = np.flatnonzero(ceilings >= to_beat - _FLOAT_ERROR)
+                found.append(self._best(query, hopeful, n, among))
         return found
 
     @cached_property
-    def _sketch(self) -> torch.Tensor:
+    def _tensors(self) -> list[torch.Tensor]:
         with warnings.catch_warnings():
-            # It is never written to, and a writable mapping would count against the RAM.
+            # They are never written to, and a writable mapping would count against the RAM.
             warnings.filterwarnings("ignore", "The given NumPy array is not writable")
-            return torch.from_numpy(self._bits).view(torch.bfloat16).to(self._device)
+            return [torch.from_numpy(part).to(self._device) for part in self._sketch]
 
-    def _peaks(self, queries: np.ndarray, among: int) -> torch.Tensor:
-        """The best rough score in each group of rows: (queries, groups)."""
-        columns = torch.from_numpy(queries).to(self._device, fast_dtype(self._device)).T
-        peaks = []
-        for block in self._sketch[:among].split(_BLOCK_ROWS):
-            scores = block.to(columns.dtype) @ columns
-            if short := -len(block) % _GROUP_ROWS:
-                scores = torch.nn.functional.pad(scores, (0, 0, 0, short), value=-math.inf)
-            peaks.append(scores.view(-1, _GROUP_ROWS, len(queries)).amax(1))
-        return torch.cat(peaks).T.float()
+    def _ceilings(self, queries: np.ndarray, among: int) -> np.ndarray:
+        """A cosine that no row of the group exceeds: (queries, groups)."""
+        groups = -(-among // GROUP_ROWS)
+        codes, grain = self._tensors
+        asked, asked_grain = (torch.from_numpy(a).to(self._device) for a in Sketch.of(queries, 1))
+        # The scores of a block should stay in the processor's cache, so few queries take more rows.
+        blocks = codes[: groups * GROUP_ROWS].split(_BLOCK_ROWS * max(1, 8 // len(queries)))
+        peaks = [_dot(block, asked).view(-1, GROUP_ROWS, len(queries)).amax(1) for block in blocks]
+        ceilings = torch.cat(peaks).T.to(torch.float32, memory_format=torch.contiguous_format)
+        steps, errors = grain[:groups].T.contiguous()
+        asked_steps, asked_errors = asked_grain.split(1, dim=1)
+        ceilings.mul_(steps).mul_(asked_steps).addcmul_(errors, 1 + asked_errors).add_(asked_errors)
+        return ceilings.cpu().numpy()
 
-    def _best(self, query: np.ndarray, rows: np.ndarray, n: int) -> list[tuple[int, float]]:
-        blocks = np.split(rows, range(_BLOCK_ROWS, len(rows), _BLOCK_ROWS))
-        scores = np.concatenate([unit(self._vectors[block]) @ query for block in blocks])
+    def _best(
+        self, query: np.ndarray, groups: np.ndarray, n: int, among: int
+    ) -> list[tuple[int, float]]:
+        rows = (groups[:, None] * GROUP_ROWS + np.arange(GROUP_ROWS)).ravel()
+        rows = rows[rows < among]
+        blocks = (
+            self._vectors[rows[i : i + _BLOCK_ROWS]] for i in range(0, len(rows), _BLOCK_ROWS)
+        )
+        scores = np.concatenate([block @ query / _lengths(block) for block in blocks]).clip(-1, 1)
         best = np.argsort(-scores, kind="stable")[:n]
         return list(zip(rows[best].tolist(), scores[best].tolist(), strict=True))
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    """The length of each vector, but one for a zero vector, so that it can be divided by."""
+    lengths = np.sqrt(np.vecdot(vectors, vectors))
+    return np.where(lengths > 0, lengths, 1)
+
+
+def _dot(rows: torch.Tensor, queries: torch.Tensor) -> torch.Tensor:
+    """The products of two sets of codes: (rows, queries)."""
+    # Without VNNI, torch multiplies bytes in a plain loop, which only pays for one query.
+    if rows.is_cpu and (len(queries) == 1 or torch.cpu._is_vnni_supported()):
+        return torch._int_mm(rows, queries.T)
+    return rows.float() @ queries.float().T

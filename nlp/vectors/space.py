@@ -1,8 +1,10 @@
 """The questions that can be asked of a table of word vectors. The answers are gensim's."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from nlp.vectors.search import unit
 from nlp.vectors.table import Table, fold
 
 _SUGGESTIONS = 3
+_SHORTLIST = 200
 _WORDS_TO_SUGGEST_FROM = 30_000
 
 
@@ -96,13 +99,24 @@ class Space:
     def suggest(self, word: str) -> list[str]:
         """Words spelled nearly like `word`: common ones, and rarer ones that begin as it does."""
         typed = fold(word.strip())
-        alike = (self.complete(typed[: len(typed) * kept // 4]) for kept in (2, 3, 4))
-        known = {fold(each): each for some in alike for each in reversed(some)} | self._common
+        # difflib is too slow for a whole vocabulary, so it sees only the likely words.
+        shared = Counter(row for pair in _letter_pairs(typed) for row in self._common.get(pair, ()))
+        rows = {row for row, _ in shared.most_common(_SHORTLIST)}
+        rows.update(*(self.table.starting(typed[: len(typed) * k // 4], 25) for k in (2, 3, 4)))
+        known = {fold(each): each for each in map(self.table.word, sorted(rows, reverse=True))}
         # Most Chinese words have two characters, and one slip is half of such a word.
         cutoff = 0.5 if len(typed) <= 2 else 0.6
         return [known[each] for each in get_close_matches(typed, known, _SUGGESTIONS, cutoff)]
 
     @cached_property
-    def _common(self) -> dict[str, str]:
-        rows = range(min(len(self.table), _WORDS_TO_SUGGEST_FROM))
-        return {fold(word): word for word in map(self.table.word, reversed(rows))}
+    def _common(self) -> dict[tuple[str, str], list[int]]:
+        """The rows of common words, by the pairs of letters in them."""
+        rows = defaultdict(list)
+        for row in range(min(len(self.table), _WORDS_TO_SUGGEST_FROM)):
+            for pair in _letter_pairs(fold(self.table.word(row))):
+                rows[pair].append(row)
+        return rows
+
+
+def _letter_pairs(word: str) -> Iterable[tuple[str, str]]:
+    return pairwise(f" {word} ")

@@ -7,6 +7,7 @@ import struct
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -15,7 +16,7 @@ import numpy as np
 from nlp.atomic import replacing
 from nlp.device import pick_device
 from nlp.errors import OshaberiError
-from nlp.vectors.search import Search, sketch_of
+from nlp.vectors.search import GROUP_ROWS, Search, Sketch
 
 _FILE = "table.bin"
 _MAGIC = b"oshaberi table 1"
@@ -35,16 +36,16 @@ class Table:
 
     def __init__(self, data: np.ndarray, device: str) -> None:
         magic, rows, dimensions, text_bytes = _HEADER.unpack(data[: _HEADER.size].tobytes())
-        cells = rows * dimensions
-        ends = np.cumsum([_HEADER.size, 4 * cells, 2 * cells, 8 * (rows + 1), 4 * rows, text_bytes])
+        groups = -(-rows // GROUP_ROWS)
+        sizes = 4 * rows * dimensions, groups * GROUP_ROWS * dimensions, 8 * groups
+        ends = list(accumulate([_HEADER.size, *sizes, 8 * (rows + 1), 4 * rows, text_bytes]))
         if magic != _MAGIC or ends[-1] != len(data):
             raise ValueError("not a whole table")
-        vectors, sketch, offsets, order, self._text = np.split(data, ends)[1:-1]
+        vectors, codes, grain, offsets, order, self._text = np.split(data, ends)[1:-1]
+        sketch = Sketch(codes.view("i1").reshape(-1, dimensions), grain.view("<f4").reshape(-1, 2))
         self.dimensions: int = dimensions
         self.vectors: np.ndarray = vectors.view("<f4").reshape(rows, dimensions)
-        self.search = Search(
-            self.vectors, sketch.view("<i2").reshape(rows, dimensions), pick_device(device)
-        )
+        self.search = Search(self.vectors, sketch, pick_device(device))
         self._offsets = offsets.view("<i8")
         self._order = order.view("<i4")
 
@@ -116,11 +117,15 @@ def _write_vectors(file: BinaryIO, blocks: Iterable[Block]) -> tuple[list[str], 
 
 
 def _write_sketch(file: BinaryIO, path: Path, rows: int, dimensions: int) -> None:
+    grains = []
     with path.open("rb") as written:
         written.seek(_HEADER.size)
         for start in range(0, rows, _BLOCK_ROWS):
             block = np.fromfile(written, "<f4", min(_BLOCK_ROWS, rows - start) * dimensions)
-            file.write(sketch_of(block.reshape(-1, dimensions)).data)
+            codes, grain = Sketch.of(block.reshape(-1, dimensions))
+            file.write(codes.data)
+            grains.append(grain.data)
+    file.writelines(grains)
 
 
 def _write_words(file: BinaryIO, words: list[str]) -> int:

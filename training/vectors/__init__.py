@@ -1,0 +1,1 @@
+"""Measuring word vectors against public test sets."""
