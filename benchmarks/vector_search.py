@@ -2,7 +2,7 @@
 
     python -m benchmarks.vector_search [search|reopen] [--words N] [--device D]
 
-Both use random vectors in a temporary folder. `reopen` needs 8 GB there, and runs on Unix.
+Both use random vectors in a temporary folder. `reopen` needs 9 GB there, and runs on Unix.
 """
 
 import argparse

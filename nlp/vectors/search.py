@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 GROUP_ROWS = 16
-_BLOCK_ROWS = 8192
+_BLOCK_ROWS = 4096
 _QUERIES_AT_ONCE = 128
 _FLOAT_ERROR = 1e-5
 
@@ -74,10 +74,7 @@ class Search:
         groups = -(-among // GROUP_ROWS)
         codes, grain = self._tensors
         asked, asked_grain = (torch.from_numpy(a).to(self._device) for a in Sketch.of(queries, 1))
-        # The scores of a block should stay in the processor's cache, so few queries take more rows.
-        blocks = codes[: groups * GROUP_ROWS].split(_BLOCK_ROWS * max(1, 8 // len(queries)))
-        peaks = [_dot(block, asked).view(-1, GROUP_ROWS, len(queries)).amax(1) for block in blocks]
-        ceilings = torch.cat(peaks).T.to(torch.float32, memory_format=torch.contiguous_format)
+        ceilings = _peaks(codes[: groups * GROUP_ROWS], asked)
         steps, errors = grain[:groups].T.contiguous()
         asked_steps, asked_errors = asked_grain.split(1, dim=1)
         ceilings.mul_(steps).mul_(asked_steps).addcmul_(errors, 1 + asked_errors).add_(asked_errors)
@@ -102,9 +99,21 @@ def _lengths(vectors: np.ndarray) -> np.ndarray:
     return np.where(lengths > 0, lengths, 1)
 
 
-def _dot(rows: torch.Tensor, queries: torch.Tensor) -> torch.Tensor:
-    """The products of two sets of codes: (rows, queries)."""
-    # Without VNNI, torch multiplies bytes in a plain loop, which only pays for one query.
-    if rows.is_cpu and (len(queries) == 1 or torch.cpu._is_vnni_supported()):
-        return torch._int_mm(rows, queries.T)
-    return rows.float() @ queries.float().T
+def _peaks(rows: torch.Tensor, queries: torch.Tensor) -> torch.Tensor:
+    """The greatest product of codes in each group of rows: (queries, groups)."""
+    # Without VNNI, torch multiplies bytes in a plain loop, and floats are several times faster.
+    in_bytes = rows.is_cpu and torch.cpu._is_vnni_supported()
+    # A block's products should fit the processor's cache, so a lone query can take more rows.
+    size = _BLOCK_ROWS * (max(1, 16 // len(queries)) if in_bytes else 1)
+    # Every block reuses these: fresh memory costs more in page faults than the arithmetic does.
+    peaks = rows.new_empty(len(queries), len(rows) // GROUP_ROWS, dtype=torch.float32)
+    products = rows.new_empty(size, len(queries), dtype=torch.int32 if in_bytes else torch.float32)
+    floats = peaks.new_empty(0 if in_bytes else size, rows.shape[1])
+    for block, into in zip(rows.split(size), peaks.split(size // GROUP_ROWS, dim=1), strict=True):
+        out = products[: len(block)]
+        if in_bytes:
+            torch._int_mm(block, queries.T, out=out)
+        else:
+            torch.mm(floats[: len(block)].copy_(block), queries.float().T, out=out)
+        into.copy_(out.view(-1, GROUP_ROWS, len(queries)).amax(1).T)
+    return peaks

@@ -84,7 +84,7 @@ def test_similarity_covers_whatever_has_a_vector(both, saved):
 @pytest.mark.parametrize(
     "text",
     [
-        "猫\t犬\t7.5\nnew york\tcity\t6\n",
+        "猫\t犬\t７．５\nnew york\tcity\t6\n",
         "Word 1,Word 2,Human (mean)\r\n猫,犬,7.5\r\nnew york,city,6.00\r\n",
         "word1,word2,mean,ano1,ano2\n猫,犬,7.5,7,8\nnew york,city,6,5,7",
         '\ufeffMy pairs;;\n;;\n猫;犬;7,5\n"new york";city;6\n;;\n',
@@ -100,6 +100,8 @@ def test_pairs_as_people_save_them(saved, caplog, text):
 def test_broken_lines_are_counted(saved, caplog):
     assert len(read_pairs(saved("a,b,1\nc,d,\n1990,year,3\ng,h,4\n"))) == 3
     assert "skipped 1 lines that are not two words and a score. The first is line 2" in caplog.text
+    assert len(read_pairs(saved("a,b,n/a\nc,d,1\ne,f,2\n"))) == 2
+    assert "The first is line 1" in caplog.text
     assert len(read_questions(saved(": s\na b c d\na b c e\na b c\n"))) == 2
     assert "line 4" in caplog.text
 
@@ -113,7 +115,7 @@ def test_questions_with_any_separator_and_encoding(saved, gap):
 
 def test_the_wrong_file_or_language_is_refused(both, saved):
     space, _ = both
-    with pytest.raises(OshaberiError, match="has no word pairs"):
+    with pytest.raises(OshaberiError, match="not a list of word pairs"):
         evaluate_similarity(space, saved(": family\nboy girl king queen\n"))
     with pytest.raises(OshaberiError, match="not a list of analogies"):
         evaluate_analogy(space, WORDSIM)

@@ -136,7 +136,7 @@ def _guess(space: Space, questions: list[Question], commonest: int) -> dict[Ques
     words = list({word for question in covered for word in question[1:]})
     vectors = unit(space.vectors([space.table.word(rows(word)[0]) for word in words]))
     place = {word: at for at, word in enumerate(words)}
-    guesses = {}
+    guesses: dict[Question, Neighbour] = {}
     for start in range(0, len(covered), _QUESTIONS_AT_ONCE):
         batch = covered[start : start + _QUESTIONS_AT_ONCE]
         a, b, c = vectors[[[place[word] for word in each[1:4]] for each in batch]].swapaxes(0, 1)

@@ -14,7 +14,9 @@ log = logging.getLogger(__name__)
 
 # The first that fits best wins, so the comma follows those that allow a decimal comma.
 _DELIMITERS = "\t;|, "
-_SCORE = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_SCORE = re.compile(r"[-+－]?(\d+[.,．]?\d*|[.,．]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_UNSCORED = re.compile(r"\w[\t;|,]\w+[\t;|,](nan|n/?a|inf(inity)?|#.*|)([\t;|,]|$)", re.IGNORECASE)
+_PLAIN = str.maketrans(",．－", "..-")  # Full-width digits are digits to `float` already.
 
 
 class Pair(NamedTuple):
@@ -36,13 +38,17 @@ class Question(NamedTuple):
 def read_pairs(path: Path, encoding: str | None = None) -> list[Pair]:
     lines = _lines(path, encoding)
     pairs = max((_pairs(lines, delimiter) for delimiter in _DELIMITERS), key=len)
-    if not pairs:
+    first = min(pairs, default=0)
+    # Above the first pair are titles and a header, unless it is a pair that lacks its score.
+    skipped = [
+        at for at in lines if at not in pairs and (at > first or _UNSCORED.search(lines[at]))
+    ]
+    if len(pairs) <= len(skipped):
         raise OshaberiError(
-            f"{path} has no word pairs. Put two words and a score on each line, "
+            f"{path} is not a list of word pairs. Put two words and then a score on each line, "
             "separated by tabs or commas."
         )
-    first = min(pairs)  # What comes before is a title or a header.
-    _warn(path, [at for at in lines if at > first and at not in pairs], "two words and a score")
+    _warn(path, skipped, "two words and a score")
     return list(pairs.values())
 
 
@@ -83,7 +89,7 @@ def _pairs(lines: dict[int, str], delimiter: str) -> dict[int, Pair]:
         return {}
     a, b, score = max(layouts, key=layouts.__getitem__)
     return {
-        number: Pair(row[a], row[b], float(row[score].replace(",", ".")))
+        number: Pair(row[a], row[b], float(row[score].translate(_PLAIN)))
         for number, row in rows.items()
         if len(row) > score and row[a] and row[b] and _SCORE.fullmatch(row[score])
     }
