@@ -8,16 +8,25 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from bot.adapters.base import Adapter
+from bot.commands import COMMANDS
 from bot.commands.request import Services
 from bot.config import Config
 from bot.inbox import Inbox
+from bot.models import ChatModels
 from bot.storage import erasure
 from bot.storage.database import Database
+from bot.vectors import WordVectors
 from nlp.errors import OshaberiError
 
 log = logging.getLogger(__name__)
 
 EXPIRY_EVERY_SECONDS = 300
+
+
+def assemble(
+    config: Config, database: Database, models: ChatModels, *, use_history: bool = True
+) -> Services:
+    return Services(config, database, models, WordVectors(config), COMMANDS, use_history)
 
 
 def platform_adapters(config: Config) -> list[Adapter]:

@@ -8,6 +8,7 @@ from bot.storage.key import key_path, load_key
 from bot.storage.opening import integrity, open_database
 from nlp.chat import sources
 from nlp.errors import OshaberiError
+from nlp.fetch import model_folder
 from nlp.text.language import Language
 
 
@@ -41,6 +42,16 @@ def model(config: Config, language: Language) -> str:
     except OshaberiError as error:
         raise OshaberiError(sources.with_stand_in(name, error)) from error
     return name
+
+
+def vectors(config: Config) -> str:
+    files = {code: config.vectors_for(code) for code in config.languages}
+    for code, file in files.items():
+        if file and not file.is_file():
+            raise OshaberiError(f"There is no file {file}. Check OSHABERI_VECTORS_{code.upper()}.")
+    if not all(files.values()):
+        model_folder(config.encoder_model, download=False)
+    return ", ".join(dict.fromkeys(str(file or config.encoder_model) for file in files.values()))
 
 
 def key(config: Config) -> str:

@@ -62,16 +62,17 @@ SqliteUrl = Annotated[SecretStr, _matching(r"sqlite:///[^:?][^?]*", "sqlite:/// 
 class Folders:
     config: Path
     data: Path
+    cache: Path
 
     @classmethod
     def under(cls, home: Path | None) -> Self:
-        if home is None:
-            config = platformdirs.user_config_path("oshaberi", appauthor=False)
-            data = platformdirs.user_data_path("oshaberi", appauthor=False)
-            if config != data:  # on macOS and Windows they are one, and the key must stay apart
-                return cls(config, data)
-            home = data
-        return cls(home.expanduser() / "config", home.expanduser() / "data")
+        if home:
+            return cls(*(home.expanduser() / name for name in ("config", "data", "cache")))
+        usual = platformdirs.PlatformDirs("oshaberi", appauthor=False)
+        config, data = usual.user_config_path, usual.user_data_path
+        if config == data:  # so they are on macOS and Windows, and the key must stay apart
+            config, data = config / "config", data / "data"
+        return cls(config, data, usual.user_cache_path)
 
 
 class Config(BaseModel, frozen=True, hide_input_in_errors=True):
@@ -96,6 +97,11 @@ class Config(BaseModel, frozen=True, hide_input_in_errors=True):
     context_tokens: int = Field(Decoding.context_tokens, ge=16, le=32_768)
     temperature: float = Field(Decoding.temperature, ge=0, le=2)
     top_p: float = Field(Decoding.top_p, gt=0, le=1)
+
+    encoder_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    vectors_en: Path | None = None
+    vectors_zh: Path | None = None
+    vectors_ja: Path | None = None
 
     home: Path | None = None
     database_url: SqliteUrl | None = None
@@ -143,6 +149,10 @@ class Config(BaseModel, frozen=True, hide_input_in_errors=True):
     def model_for(self, language: Language) -> str:
         own = {"en": self.chat_model_en, "zh": self.chat_model_zh, "ja": self.chat_model_ja}
         return own[language] or self.chat_model or DEFAULT_CHAT_MODELS[language]
+
+    def vectors_for(self, language: Language) -> Path | None:
+        file = {"en": self.vectors_en, "zh": self.vectors_zh, "ja": self.vectors_ja}[language]
+        return file and file.expanduser()
 
 
 def environment() -> dict[str, str]:

@@ -7,9 +7,7 @@ from dataclasses import asdict, astuple, fields
 from typing import TextIO
 
 from bot.storage.exchanges import Logged
-
-# What starts a formula in a spreadsheet, and the apostrophe itself, so that it can be undone.
-_FORMULA_STARTS = tuple("=+-@＝＋－＠\t\r'")
+from nlp.text.cells import inert
 
 
 def write_json_lines(rows: Iterable[Logged], file: TextIO) -> None:
@@ -27,5 +25,4 @@ def write_csv(rows: Iterable[Logged], file: TextIO) -> None:
 
 
 def _cell(value: object) -> str:
-    text = str(value).lower() if isinstance(value, bool) else str(value)
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+    return str(value).lower() if isinstance(value, bool) else inert(str(value))

@@ -37,6 +37,9 @@ class Inbox:
         if entry := await self._database.run(_admit, _cleaned(event)):
             self._enqueue(adapter, entry)
 
+    async def suggest(self, command: str, argument: str, typed: str, locale: str) -> list[str]:
+        return await router.suggest(self._services, command, argument, clean(typed), locale)
+
     async def chat_moved(self, platform: Platform, old: str, new: str) -> None:
         await self._database.run(_move_chat, platform, old, new)
 

@@ -9,7 +9,7 @@ from bot.storage.database import Transaction
 from bot.storage.preferences import Scope
 from bot.wording import LANGUAGE_NAMES, Tongue
 
-FEATURES = ("chat",)
+FEATURES = ("chat", "vectors")
 # What each setting may be, its default first. A persona is free text.
 SETTINGS: dict[str, tuple[str, ...]] = {
     "answer": ("addressed", "always", "never"),

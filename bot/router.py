@@ -13,6 +13,7 @@ from bot.storage import exchanges, preferences
 from bot.storage.entries import Ending, Entry
 from bot.storage.preferences import Scope
 from bot.wording import Text, Tongue
+from nlp.text.language import language_of_locale
 
 log = logging.getLogger(__name__)
 
@@ -80,6 +81,14 @@ async def answer(services: Services, adapter: Adapter, entry: Entry) -> Ending:
             await request.say(refusal.text, **refusal.values)
         return "refused"
     return "answered"
+
+
+async def suggest(
+    services: Services, command: str, argument: str, typed: str, locale: str
+) -> list[str]:
+    arguments = services.commands[command].arguments if command in services.commands else ()
+    complete = next((each.complete for each in arguments if each.name == argument), None)
+    return await complete(services, typed, language_of_locale(locale) or "en") if complete else []
 
 
 async def _dispatch(request: Request) -> None:

@@ -7,9 +7,7 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager, suppress
 
-from bot.app import platform_adapters, serve
-from bot.commands import COMMANDS
-from bot.commands.request import Services
+from bot.app import assemble, platform_adapters, serve
 from bot.config import Config
 from bot.models import ChatModels
 from bot.storage import entries
@@ -24,7 +22,7 @@ async def running(*servers):
     """The bot, connected to `servers`. Yields its database."""
     config = Config.load()
     with open_database(config, create=True) as database:
-        services = Services(config, database, ChatModels(config), COMMANDS)
+        services = assemble(config, database, ChatModels(config))
         task = asyncio.create_task(serve(services, platform_adapters(config)))
         try:
             for server in servers:

@@ -29,6 +29,9 @@ class Receiver(Protocol):
     async def receive(self, adapter: "Adapter", event: Event) -> None:
         """Once this returns, the event is safe on disk and may be confirmed."""
 
+    async def suggest(self, command: str, argument: str, typed: str, locale: str) -> list[str]:
+        """Values for an argument that is still being typed. Nothing of it is stored."""
+
     async def chat_moved(self, platform: Platform, old: str, new: str) -> None: ...
 
     async def idle(self) -> None:

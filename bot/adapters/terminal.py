@@ -4,14 +4,13 @@ import asyncio
 import json
 import os
 import sys
-import threading
 import uuid
 from collections.abc import Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from bot.adapters.base import Adapter, Dialect, Receiver
+from bot.loading import in_background
 from bot.messages import Event, File, Place, Reply, split_command
 from nlp.text.clean import clean
 
@@ -58,18 +57,11 @@ class TerminalAdapter(Adapter):
         """The missing prompt says as much."""
 
     async def _read_line(self) -> str | None:
-        line: Future[str | None] = Future()
-        line.set_running_or_notify_cancel()
-
-        def read() -> None:
-            try:
-                line.set_result(input("you> " if self._interactive else ""))
-            except (EOFError, OSError, ValueError):
-                line.set_result(None)
-
-        # A daemon, because Ctrl-C must not wait for a line that will never come.
-        threading.Thread(target=read, daemon=True).start()
-        return await asyncio.wrap_future(line)
+        reading = in_background(lambda: input("you> " if self._interactive else ""))
+        try:
+            return await asyncio.wrap_future(reading)
+        except EOFError:
+            return None
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from functools import partial
 
 import typer
 
-from bot.cli.common import EnvFile, Json, load_config, print_json
+from bot.cli.common import EnvFile, Json, answer, load_config
 from bot.logs import redact
 from nlp.errors import OshaberiError
 
@@ -20,6 +20,7 @@ def doctor(as_json: Json = False, env_file: EnvFile = None) -> None:
         "telegram": partial(checks.telegram, config),
         "device": partial(checks.device, config),
         **{f"model {code}": partial(checks.model, config, code) for code in config.languages},
+        "vectors": partial(checks.vectors, config),
         "key": partial(checks.key, config),
         "database": partial(checks.database, config),
     }
@@ -30,10 +31,7 @@ def doctor(as_json: Json = False, env_file: EnvFile = None) -> None:
         except (OshaberiError, OSError) as error:
             ok, detail = False, redact(str(error))
             faults.append(name)
-        if as_json:
-            print_json({"check": name, "ok": ok, "detail": detail})
-        else:
-            mark = typer.style("ok  ", fg="green") if ok else typer.style("MEND", fg="red")
-            typer.echo(f"{mark}  {name:9} {detail}")
+        mark = typer.style("ok  ", fg="green") if ok else typer.style("MEND", fg="red")
+        answer({"check": name, "ok": ok, "detail": detail}, f"{mark}  {name:9} {detail}", as_json)
     if faults:
         raise OshaberiError(f"To mend, as said above: {', '.join(faults)}.")

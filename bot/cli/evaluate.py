@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.common import Encoding, EnvFile, Json, LanguageOption, Model, load_config, print_json
+from bot.cli.common import (
+    Encoding,
+    EnvFile,
+    Json,
+    LanguageOption,
+    Model,
+    VectorFile,
+    answer,
+    load_config,
+    open_space,
+)
 
 app = typer.Typer(help="Measure a model on held-out data.", no_args_is_help=True)
 
@@ -24,19 +34,69 @@ def chat(
 ) -> None:
     """Perplexity, relevance, dullness and looping of a chat model."""
     from nlp.chat import sources
+    from nlp.text.language import detect_list
     from training.chat.evaluate import evaluate, sample_blocks
-    from training.chat.material import main_language, read_conversations
+    from training.chat.material import read_conversations
 
     config = load_config(env_file)
     blocks = sample_blocks(read_conversations([corpus], encoding), limit, seed)
     language = (
-        lang.value if lang else main_language([pair.prompt for block in blocks for pair in block])
+        lang.value if lang else detect_list([pair.prompt for block in blocks for pair in block])
     )
     name = model or config.model_for(language)
     figures = asdict(evaluate(sources.load(name, language, config.device), blocks, language))
-    if as_json:
-        print_json({"model": name, "language": language, **figures})
-    else:
-        typer.echo(f"{name} ({language})")
-        for key, value in figures.items():
-            typer.echo(f"  {key:16} {round(value, 3)}")
+    lines = [f"  {key:16} {round(value, 3)}" for key, value in figures.items()]
+    answer(
+        {"model": name, "language": language, **figures},
+        "\n".join([f"{name} ({language})", *lines]),
+        as_json,
+    )
+
+
+@app.command()
+def similarity(
+    file: Annotated[Path, typer.Argument(help="Two words and a score on each line.")],
+    vectors: VectorFile = None,
+    lang: LanguageOption = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """How well word vectors rank pairs as people do."""
+    from training.vectors.evaluate import evaluate_similarity
+    from training.vectors.questions import read_pairs
+
+    words = [word for word, *_ in read_pairs(file, encoding)]
+    result = evaluate_similarity(open_space(words, vectors, lang, None, env_file), file, encoding)
+    text = f"Spearman {result.spearman:.3f}, on {result.coverage:.1%} of {result.pairs:,} pairs"
+    answer(asdict(result), text, as_json)
+
+
+@app.command()
+def analogy(
+    file: Annotated[Path, typer.Argument(help="Four words a line, under `: section` lines.")],
+    out: Annotated[
+        Path | None, typer.Option(help="Write each question's answer and score as CSV.")
+    ] = None,
+    commonest: Annotated[int, typer.Option(min=4, help="Search only this many words.")] = 30_000,
+    vectors: VectorFile = None,
+    lang: LanguageOption = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """How many analogies word vectors solve, by section, with the totals last."""
+    from training.vectors.evaluate import evaluate_analogy, write_answers
+    from training.vectors.questions import read_questions
+
+    words = [question.a for question in read_questions(file, encoding)]
+    space = open_space(words, vectors, lang, None, env_file)
+    result = evaluate_analogy(space, file, commonest=commonest, encoding=encoding)
+    if out:
+        write_answers(result, out)
+    for each in (*result.sections, result.semantic, result.syntactic, result.total):
+        if each.questions:
+            text = (
+                f"{each.name:30} {each.accuracy:.3f}, on {each.coverage:.1%} of {each.questions:,}"
+            )
+            answer(asdict(each), text, as_json)

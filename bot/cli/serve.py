@@ -24,9 +24,7 @@ Telegram: send /newbot to https://t.me/BotFather."""
 
 def run(env_file: EnvFile = None) -> None:
     """Serve every platform that has a token. With none, chat in the terminal."""
-    from bot.app import only_copy, platform_adapters, serve
-    from bot.commands import COMMANDS
-    from bot.commands.request import Services
+    from bot.app import assemble, only_copy, platform_adapters, serve
     from bot.config import default_env_file
     from bot.models import ChatModels
     from bot.storage.opening import open_database
@@ -44,7 +42,7 @@ def run(env_file: EnvFile = None) -> None:
         return
     start_logging(timestamps=True)
     with open_database(config, create=True) as database, only_copy(database):
-        services = Services(config, database, ChatModels(config), COMMANDS)
+        services = assemble(config, database, ChatModels(config))
         adapters = platform_adapters(config)
         services.models.warm_up()
         _until_stopped(serve(services, adapters))
@@ -76,9 +74,7 @@ def chat(
 
 def _chat_in_terminal(config: "Config", *, insist: bool, use_history: bool, as_json: bool) -> None:
     from bot.adapters.terminal import TerminalAdapter
-    from bot.app import serve
-    from bot.commands import COMMANDS
-    from bot.commands.request import Services
+    from bot.app import assemble, serve
     from bot.models import ChatModels
     from bot.storage.opening import open_database
 
@@ -88,7 +84,7 @@ def _chat_in_terminal(config: "Config", *, insist: bool, use_history: bool, as_j
         if insist:  # a model that was asked for by name has no stand-in: fail before reading a line
             await models.choose(config.languages[0])
         with open_database(config, create=True) as database:
-            services = Services(config, database, models, COMMANDS, use_history)
+            services = assemble(config, database, models, use_history=use_history)
             return await serve(services, [TerminalAdapter(as_json=as_json)])
 
     _until_stopped(converse())

@@ -24,6 +24,7 @@ def setup(env_file: EnvFile = None) -> None:
     from bot import checks
     from bot.config import default_env_file
     from nlp.chat import sources
+    from nlp.fetch import model_folder
 
     path = env_file or default_env_file()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -40,6 +41,11 @@ def setup(env_file: EnvFile = None) -> None:
             typer.echo(f"{name} is ready.")
         except OshaberiError as error:
             log.warning("%s", sources.with_stand_in(name, error))
+    try:
+        model_folder(config.encoder_model)
+        typer.echo(f"{config.encoder_model} is ready.")
+    except OshaberiError as error:
+        log.warning("%s Until then, there are no default word vectors.", error)
     typer.echo(f"Start the bot with: oshaberi run{f' --env-file {env_file}' if env_file else ''}")
 
 

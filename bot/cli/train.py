@@ -12,6 +12,7 @@ from bot.cli.common import Encoding, EnvFile, LanguageOption, load_config
 from bot.logs import start_logging
 from nlp.errors import OshaberiError
 from training.chat.options import DEFAULT_EPOCHS, Options
+from training.glove.options import Options as GloveOptions
 
 log = logging.getLogger(__name__)
 
@@ -87,6 +88,46 @@ def chat(
         log.info("Stopped, with a checkpoint. Repeat the command to go on.")
         raise typer.Exit(130)
     log.info("Done. Try it with: oshaberi chat --model %s", out)
+
+
+@app.command()
+def glove(
+    data: Annotated[
+        list[Path], typer.Argument(help="Text files, folders of them, or dialogue corpora.")
+    ],
+    out: Annotated[
+        Path, typer.Option(help="The vectors, in word2vec format: binary if it ends in .bin.")
+    ],
+    dim: Annotated[int, typer.Option(help="Numbers a word.")] = GloveOptions.dim,
+    window: Annotated[
+        int, typer.Option(help="How far apart two words may be and still count.")
+    ] = GloveOptions.window,
+    min_count: Annotated[
+        int | None, typer.Option(help="Leave out rarer words; by default, by corpus size.")
+    ] = None,
+    epochs: int = GloveOptions.epochs,
+    seed: int = GloveOptions.seed,
+    lang: LanguageOption = None,
+    encoding: Encoding = None,
+    env_file: EnvFile = None,
+) -> None:
+    """Train GloVe word vectors."""
+    from nlp.device import pick_device
+    from training.glove.trainer import train
+
+    options = GloveOptions(
+        data=tuple(data),
+        out=out,
+        dim=dim,
+        window=window,
+        min_count=min_count,
+        epochs=epochs,
+        seed=seed,
+        language=lang.value if lang else None,
+        encoding=encoding,
+    )
+    train(options, pick_device(load_config(env_file).device))
+    log.info("Done. Try it with: oshaberi vectors similar WORD --vectors %s", out)
 
 
 def _stop_signal() -> threading.Event:

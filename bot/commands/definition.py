@@ -3,10 +3,13 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from bot.commands.request import RefusedError, Request
+from bot.commands.request import RefusedError, Request, Services
 from bot.wording import Text
+from nlp.text.language import Language
 
 Handler = Callable[..., Awaitable[None]]  # the request, then the arguments by name
+Completer = Callable[[Services, str, Language], Awaitable[list[str]]]
+Splitter = Callable[[str], list[str]]
 
 USAGE = Text(en="Use it like this: {usage}", zh="用法：{usage}", ja="使い方：{usage}")
 
@@ -18,6 +21,8 @@ class Argument:
     required: bool = False
     choices: tuple[str, ...] = ()  # without any, it is free text and takes the rest of the line
     servers_only: bool = False  # left out of the help elsewhere
+    whole_number: bool = False
+    complete: Completer | None = None  # suggests values while it is being typed
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Command:
     private: bool = False  # answered to the asker alone, where the platform can do that
     admin: bool = False
     feature: str | None = None  # the switch in /settings that turns it off
+    split: Splitter | None = None  # cuts typed text into the arguments, in their order
 
     def usage(self, *, in_server: bool) -> str:
         words = [f"/{self.name}"]
@@ -49,6 +55,9 @@ class Command:
         return {each.name: values[each.name] for each in self.arguments if values.get(each.name)}
 
     def _read(self, text: str) -> tuple[dict[str, str], str]:
+        if self.split:
+            names, parts = [each.name for each in self.arguments], self.split(text)
+            return dict(zip(names, parts, strict=False)), "".join(parts[len(names) :])
         values = {}
         for argument in self.arguments:
             word, *rest = text.split(maxsplit=1) or [""]
@@ -66,5 +75,6 @@ def command(
     private: bool = False,
     admin: bool = False,
     feature: str | None = None,
+    split: Splitter | None = None,
 ) -> Callable[[Handler], Command]:
-    return lambda handler: Command(name, help, handler, arguments, private, admin, feature)
+    return lambda handler: Command(name, help, handler, arguments, private, admin, feature, split)

@@ -15,6 +15,7 @@ from bot.models import ChatModels
 from bot.profile import Profile
 from bot.storage.database import Database
 from bot.storage.entries import Entry
+from bot.vectors import WordVectors
 from bot.wording import Text, Tongue
 from nlp.text.language import Language, detect
 
@@ -39,6 +40,7 @@ class Services:
     config: Config
     database: Database
     models: ChatModels
+    vectors: WordVectors
     commands: Mapping[str, "Command"]
     use_history: bool = True
 

@@ -26,7 +26,7 @@ def decode_text(data: bytes, name: str, encoding: str | None = None) -> str:
     """`read_text` for bytes that are no file of their own. Errors call them `name`."""
     if data.startswith(_GZIP_MAGIC):
         data = _gunzip(data, name)
-    text = _detect(data, name) if encoding is None else _decode(data, name, encoding)
+    text = _decode(data, name, encoding or detect_encoding(data, name))
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -39,7 +39,7 @@ def _gunzip(data: bytes, name: str) -> bytes:
         ) from error
 
 
-def _detect(data: bytes, name: str) -> str:
+def detect_encoding(data: bytes, name: str) -> str:
     matches = from_bytes(
         data,
         cp_isolation=_ENCODINGS,
@@ -57,7 +57,7 @@ def _detect(data: bytes, name: str) -> str:
         raise OshaberiError(
             f"{name} is not text in a known encoding. Save it as UTF-8, or give --encoding."
         )
-    return str(match)
+    return match.encoding
 
 
 def _decode(data: bytes, name: str, encoding: str) -> str:

@@ -4,7 +4,8 @@ Statistical detectors call 了解 Chinese and 好的(・ω・)ノ Japanese, so t
 leaves what the script cannot settle to what is known of the speaker.
 """
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, Literal, get_args
 
@@ -53,6 +54,16 @@ def detect(text: str, hints: Iterable[Language | None] = ()) -> Language:
     if kana or not all(_within("gb2312", char) or _within("big5", char) for char in han):
         return "ja"  # it has a form that only Japan uses, such as 気 or 駅
     return next((hint for hint in known if hint != "en"), "zh")
+
+
+def detect_list(texts: Sequence[str], hints: Sequence[Language] = ()) -> Language:
+    """The language of many words or turns, from a sample. A few strays do not decide it."""
+    sample = texts[:: len(texts) // 1000 + 1]
+    votes = Counter(detect(text, hints) for text in sample)
+    if votes["en"] >= votes["zh"] + votes["ja"]:
+        return "en"
+    # Many Japanese words are all kanji, while hardly any Chinese has kana.
+    return "ja" if 5 * votes["ja"] >= votes["zh"] else "zh"
 
 
 def language_of_locale(locale: str | None) -> Language | None:

@@ -18,7 +18,7 @@ from typing import IO, cast
 import numpy as np
 
 from nlp.errors import OshaberiError
-from nlp.text.files import decode_text
+from nlp.text.files import detect_encoding
 from nlp.vectors.table import Block
 
 _CHUNK_BYTES = 1 << 20
@@ -32,7 +32,6 @@ _WIDE_MARKS = {
     (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
 }
-_LEGACY_ENCODINGS = "gb18030", "cp932", "euc_jp", "cp1252"
 _OTHER_FORMATS = {
     (b"PK\x03\x04", b"BZh9", b"\xfd7zXZ"): "an archive. Unpack it, and give the file inside",
     (b"\xba\x16\x4f\x2f",): "a whole fastText model. Give the .vec file that goes with it",
@@ -102,10 +101,7 @@ class VectorFile:
         # word2vec cuts long words in mid-character, and such a file is still UTF-8.
         if broken <= max(1, len(foreign) / 2, len(words) / 10):
             return "utf-8"
-        sample = b"\n".join(words)
-        text = decode_text(sample, str(self._path))
-        fitting = (name for name in _LEGACY_ENCODINGS if sample.decode(name, "replace") == text)
-        return next(fitting, "utf-8")
+        return detect_encoding(b"\n".join(words), str(self._path))
 
     def _binary_entries(self, dimensions: int, encoding: str) -> Iterator[_Entry]:
         rest = b""

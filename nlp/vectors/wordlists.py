@@ -9,6 +9,8 @@ from nlp.vectors.presets import PRESETS
 
 FEWEST_WORDS = 3
 MOST_WORDS = 200
+LONGEST_WORD = 100  # characters
+DEFAULT_GROUPS = 5
 PRESET_NAMES = tuple(PRESETS)
 
 _BREAKS = r",，、､;；\r\n"
@@ -40,6 +42,15 @@ def split_words(text: str) -> list[str]:
             parts = [token[0] if token["quoted"] is None else token["quoted"] for token in tokens]
             words += [" ".join(parts)] if joinable and len(fields) > 1 else parts
     return [" ".join(word.split()) for word in words if word.strip()]
+
+
+def split_analogy(text: str) -> list[str]:
+    """The terms of "a b c", "a : b :: c : ?" or "a is to b as c is to"."""
+    spelt_out = regex.fullmatch(
+        r"(.+) is to (.+),? as (.+?)(?: is to\b.*)?", text, regex.IGNORECASE
+    )
+    terms = "\n".join(spelt_out.groups()) if spelt_out else regex.sub("[:：=]", "\n", text)
+    return split_words(terms.rstrip("?？ "))
 
 
 def preset(name: str, language: Language) -> list[str] | None:

@@ -71,6 +71,7 @@ async def test_setup_checks_and_saves_tokens_and_doctor_agrees(dc, tg, monkeypat
         "telegram",
         "device",
         "model en",
+        "vectors",
         "key",
         "database",
     ]

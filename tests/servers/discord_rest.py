@@ -1,7 +1,7 @@
 """Discord's REST API. Each route is answered by the method of the same name."""
 
 from tests.servers.base import Failure, Refusal
-from tests.servers.discord_interactions import COMMAND
+from tests.servers.discord_interactions import AUTOCOMPLETE, COMMAND
 from tests.servers.discord_objects import (
     DEFAULT,
     EPHEMERAL,
@@ -125,6 +125,12 @@ class Rest:
         if not interaction or interaction.age > CALLBACK_DEADLINE_S:
             raise Refusal(404, "Unknown interaction", code=10062)
         kind, data = body["type"], body.get("data") or {}
+        if interaction.type == AUTOCOMPLETE:
+            choices = data["choices"]
+            require(kind == 8 and len(choices) <= 25, "autocomplete takes 25 choices at most")
+            require(all(1 <= len(each["name"]) <= 100 for each in choices), "a choice is too long")
+            interaction.callback, interaction.choices = kind, choices
+            return {"interaction": {"id": str(interaction.id), "type": interaction.type}}
         kinds = (RESPOND, DEFER) if interaction.type == COMMAND else range(RESPOND, UPDATE + 1)
         require(kind in kinds, f"callback type {kind} is not served for this interaction")
         message = self._response(interaction, data) if kind <= DEFER else interaction.source

@@ -9,6 +9,7 @@ from tests.servers import specs
 from tests.servers.base import Call, Failure, File, Refusal, Server, find_button, json_response
 from tests.servers.discord_gateway import DIRECT_MESSAGES, GUILD_MESSAGES, GUILDS, Gateway
 from tests.servers.discord_interactions import (
+    AUTOCOMPLETE,
     COMMAND,
     COMPONENT,
     Interaction,
@@ -169,6 +170,17 @@ class DiscordServer(Server):
             command, path, options or {}, channel.guild, data["resolved"]
         )
         return self._interact(Interaction(COMMAND, user, channel, data, locale))
+
+    async def autocomplete(self, name, option, typed, *, locale="en-US"):
+        """Type into an option, and return the values that the bot suggests."""
+        command = self._command(name, 1)
+        if not any(o["name"] == option and o.get("autocomplete") for o in command["options"]):
+            raise ValueError(f"/{name} does not complete {option}")
+        focused = {"name": option, "type": 3, "value": typed, "focused": True}
+        data = {"id": command["id"], "name": name, "type": 1, "options": [focused]}
+        asked = self._interact(Interaction(AUTOCOMPLETE, self.alice, self.general, data, locale))
+        await self.acknowledged(asked)
+        return [choice["value"] for choice in asked.choices]
 
     def menu(self, name, message, *, by=None, locale="en-US"):
         """Choose a command from a message's context menu."""

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,7 +14,7 @@ from nlp.chat.transformer.folder import Trained
 from nlp.chat.transformer.network import Transformer
 from nlp.chat.transformer.vocabulary import Vocabulary
 from nlp.errors import OshaberiError
-from nlp.text.language import Language, detect
+from nlp.text.language import detect_list
 from training.chat.options import Options
 from training.chat.presets import PRESETS
 from training.corpora import Conversation, pairs_of, read_corpus, split_conversations
@@ -68,7 +67,7 @@ class Material:
                 )
             return replace(model, max_len=options.max_len)
         turns = [turn for conversation in self.train for turn in conversation]
-        language = options.language or main_language(turns)
+        language = options.language or detect_list(turns)
         log.info("Learning a vocabulary (%s) from %s turns", language, f"{len(turns):,}")
         vocabulary = Vocabulary.learn(turns, language, preset.vocabulary_size)
         torch.manual_seed(options.seed)
@@ -83,11 +82,6 @@ def read_conversations(paths: Iterable[Path], encoding: str | None) -> list[Conv
         log.info("%s: %s pairs%s", path, f"{len(pairs_of(corpus.conversations)):,}", skipped)
         conversations += corpus.conversations
     return conversations
-
-
-def main_language(turns: list[str]) -> Language:
-    sample = turns[:: len(turns) // 1000 + 1]
-    return Counter(map(detect, sample)).most_common(1)[0][0]
 
 
 def encode_pairs(conversations: list[Conversation], model: Trained) -> list[Pair]:

@@ -2,13 +2,13 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from nlp.errors import OshaberiError
+from nlp.text.cells import original
 from training.corpora.conversations import Corpus, Pair, from_pairs
 from training.corpora.records import TRAINABLE, is_trainable, normalise, pair_fields
 from training.corpora.source import Source
@@ -18,9 +18,6 @@ _DELIMITERS = "\t;|,"
 _SAMPLE_ROWS = 50
 _MOST_TITLE_ROWS = 5
 _EXPORT_COLUMNS = {"platform", "prompt", "reply", TRAINABLE}
-# Our export puts an apostrophe before these, so that a spreadsheet runs no cell as a formula.
-# The newline is a carriage return as `read_text` hands it over.
-_FORMULA_GUARD = re.compile(r"^'(?=[=+\-@'\t\n＝＋－＠])")
 
 
 class _Row(NamedTuple):
@@ -57,7 +54,7 @@ def _read_named(source: Source, header: _Row, rows: list[_Row]) -> Corpus:
             continue
         prompt, reply = (row.cells[column] for column in columns)
         if exported:
-            prompt, reply = _FORMULA_GUARD.sub("", prompt), _FORMULA_GUARD.sub("", reply)
+            prompt, reply = original(prompt), original(reply)
         pairs.append((prompt, reply))
     return Corpus(from_pairs(pairs), untrainable)
 

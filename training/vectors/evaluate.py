@@ -13,12 +13,12 @@ from scipy.stats import spearmanr
 
 from nlp.atomic import replacing
 from nlp.errors import OshaberiError
+from nlp.text.cells import inert
 from nlp.vectors.search import unit
 from nlp.vectors.space import Neighbour, Space, UnknownWordError
 from training.vectors.questions import Question, read_pairs, read_questions
 
 _QUESTIONS_AT_ONCE = 4096
-_FORMULA_SIGNS = tuple("=+-@'\t\r\n＝＋－＠")
 
 
 @dataclass(frozen=True)
@@ -117,8 +117,8 @@ def write_answers(result: AnalogyResult, path: Path) -> None:
             for answer in result.answers:
                 outcome = ["", "", ""]
                 if guess := answer.guess:
-                    outcome = [_inert(guess.word), f"{guess.score:.6f}", f"{answer.correct:d}"]
-                writer.writerow([*map(_inert, answer.question), *outcome])
+                    outcome = [inert(guess.word), f"{guess.score:.6f}", f"{answer.correct:d}"]
+                writer.writerow([*map(inert, answer.question), *outcome])
     except OSError as error:
         raise OshaberiError(
             f"Cannot write {path}: {error.strerror}. Give another --out."
@@ -153,8 +153,3 @@ def _case_forms(space: Space, word: str) -> list[int]:
 def _is_syntactic(question: Question) -> bool:
     """Google's set, and those modelled on it, name such sections `gram1-adjective-to-adverb`."""
     return question.section.startswith("gram")
-
-
-def _inert(text: str) -> str:
-    """The text of a cell that no spreadsheet will run as a formula."""
-    return f"'{text}" if text.startswith(_FORMULA_SIGNS) else text

@@ -15,7 +15,7 @@ import yarl
 from bot.adapters.base import Adapter, Receiver, UndeliverableError
 from bot.adapters.discord.incoming import from_interaction, from_message
 from bot.adapters.discord.markup import DIALECT
-from bot.adapters.discord.slash import slash_command
+from bot.adapters.discord.slash import autocomplete, slash_command
 from bot.adapters.retry import SEND_TRIES, retrying
 from bot.commands import COMMANDS
 from bot.config import Config
@@ -66,7 +66,9 @@ class DiscordAdapter(Adapter):
 
         @client.event
         async def on_interaction(interaction: discord.Interaction) -> None:
-            if event := from_interaction(interaction):
+            if interaction.type is discord.InteractionType.autocomplete:
+                await autocomplete(interaction, receiver)
+            elif event := from_interaction(interaction):
                 # Before storing: Discord allows three seconds, and never delivers it again.
                 private = event.handle["deferred"] == "privately"
                 await interaction.response.defer(ephemeral=private, thinking=True)

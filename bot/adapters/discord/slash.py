@@ -3,10 +3,13 @@
 from typing import Any
 
 import discord
+from discord.app_commands import Choice
 
+from bot.adapters.base import Receiver
 from bot.commands.definition import Argument, Command
 from bot.wording import Text, Tongue
 
+MOST_CHOICES, CHOICE_LENGTH = 25, 100
 _LOCALES = {"zh-CN": Tongue("zh"), "zh-TW": Tongue("zh", traditional=True), "ja": Tongue("ja")}
 
 
@@ -21,13 +24,24 @@ def slash_command(command: Command) -> Any:
     }
 
 
+async def autocomplete(interaction: discord.Interaction, receiver: Receiver) -> None:
+    data: Any = interaction.data
+    option = next(each for each in data["options"] if each.get("focused"))
+    values = await receiver.suggest(
+        data["name"], option["name"], option["value"], interaction.locale.value
+    )
+    choices = [Choice(name=each, value=each) for each in values if len(each) <= CHOICE_LENGTH]
+    await interaction.response.autocomplete(choices[:MOST_CHOICES])
+
+
 def _option(argument: Argument) -> dict[str, object]:
+    kinds = discord.AppCommandOptionType
     choices = [{"name": choice, "value": choice} for choice in argument.choices]
     return {
-        "type": discord.AppCommandOptionType.string.value,
+        "type": (kinds.integer if argument.whole_number else kinds.string).value,
         **_described(argument.name, argument.help),
         "required": argument.required,
-        **({"choices": choices} if choices else {}),
+        **({"choices": choices} if choices else {"autocomplete": bool(argument.complete)}),
     }
 
 

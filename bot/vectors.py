@@ -1,0 +1,65 @@
+"""The word vectors of each language: the operator's file, or else built from the encoder."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from bot.config import Config
+from bot.loading import Loading
+from nlp.errors import OshaberiError
+from nlp.text.language import LANGUAGES, Language
+
+if TYPE_CHECKING:
+    from nlp.encoder import Encoder
+
+    from nlp.vectors.space import Space
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class WordVectors:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._encoder: Encoder | None = None
+        self._building = threading.Lock()  # one at a time leaves room for chat
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="vectors")
+        self.spaces = {code: Loading(partial(self._open_or_log, code)) for code in LANGUAGES}
+
+    def open(
+        self, language: Language, file: Path | None = None, encoding: str | None = None
+    ) -> "Space":
+        """The first time, this blocks while a file is converted or the default is built."""
+        config, cache = self._config, self._config.folders.cache
+        if file := file or config.vectors_for(language):
+            from nlp.vectors.convert import open_vector_file
+
+            return open_vector_file(file, cache, config.device, encoding)
+
+        from nlp.encoder import Encoder
+        from nlp.vectors.default import open_default
+
+        with self._building:
+            self._encoder = self._encoder or Encoder(config.encoder_model, config.device)
+            return open_default(language, self._encoder, cache, config.device)
+
+    def sharing_space_with(self, language: Language) -> list[Language]:
+        """The other served languages whose words can be compared with this one's."""
+        default = [code for code in self._config.languages if not self._config.vectors_for(code)]
+        return [code for code in default if code != language] if language in default else []
+
+    async def compute(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._worker.submit(work))
+
+    def _open_or_log(self, language: Language) -> "Space":
+        try:
+            return self.open(language)
+        except OshaberiError as error:
+            log.warning("No word vectors for %s: %s", language, error)
+            raise
