@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, TypeVar
 from bot.config import Config
 from bot.loading import Loading
 from nlp.errors import OshaberiError
+from nlp.memory import release_freed_memory
 from nlp.text.language import LANGUAGES, Language
 
 if TYPE_CHECKING:
     from nlp.encoder import Encoder
-
     from nlp.vectors.space import Space
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,9 @@ class WordVectors:
 
         with self._building:
             self._encoder = self._encoder or Encoder(config.encoder_model, config.device)
-            return open_default(language, self._encoder, cache, config.device)
+            space = open_default(language, self._encoder, cache, config.device)
+        release_freed_memory()  # a build leaves hundreds of megabytes behind
+        return space
 
     def sharing_space_with(self, language: Language) -> list[Language]:
         """The other served languages whose words can be compared with this one's."""

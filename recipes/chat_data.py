@@ -21,10 +21,17 @@ import regex
 from training.corpora import Conversation, read_corpus, split_conversations, write_corpus
 
 SMALL_TALK = Path(__file__).parent / "smalltalk"
-SMALL_TALK_COPIES = {"en": 5, "ja": 5, "zh": 4}
+SMALL_TALK_COPIES = {"en": 8, "ja": 7, "zh": 8}
 HELD_OUT_SHARE = {"en": 0.03, "ja": 0.03, "zh": 0.04}
 # How much of a corpus the finishing stage sees, where that is not all of it.
-FINISHING_SHARE = {"zh-smile-short": 0.15, "zh-kdconv": 0.6}
+FINISHING_SHARE = {
+    "en-chitchat": 0.35,
+    "en-self-dialogue": 0.45,
+    "en-topical-chat": 0.4,
+    "ja-real-persona-chat": 0.45,
+    "zh-kdconv": 0.6,
+    "zh-smile-short": 0.15,
+}
 
 _UNSAYABLE = regex.compile(
     r"""

@@ -1,8 +1,6 @@
 """The processes that train one model: one alone, or several under `torchrun`."""
 
-import ctypes
 import os
-import platform
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +8,8 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor, distributed
+
+from nlp.memory import keep_freed_memory
 
 T = TypeVar("T")
 
@@ -46,9 +46,7 @@ class Team:
 
 @contextmanager
 def join_team(device: torch.device) -> Iterator[Team]:
-    _keep_freed_memory()
-    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "4096")  # room for the CPU kernels of every bucket's shapes
+    keep_freed_memory()
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Team(device)
         return
@@ -60,11 +58,3 @@ def join_team(device: torch.device) -> Iterator[Team]:
         yield Team(device, distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc giving each step's tensors back to the kernel, only to fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 1 << 30)

@@ -13,6 +13,7 @@ from nlp.chat.reply import reply
 from nlp.chat.transformer.chat import TransformerChat
 from nlp.chat.transformer.folder import Trained
 from nlp.errors import OshaberiError
+from nlp.memory import release_freed_memory
 from nlp.progress import Report, progress
 from training.chat.batches import BUCKET_PIECES, Step, buckets_of, plan_epoch
 from training.chat.checkpoint import CHECKPOINT, Position, read_position, restore, save_checkpoint
@@ -107,6 +108,7 @@ class _Run:
             self.save()
 
     def save(self) -> None:
+        release_freed_memory()  # buckets of many sizes leave the heap full of holes
         if self.team.leads:
             save_checkpoint(self.options.out / CHECKPOINT, self.learner, self.at)
 
