@@ -124,7 +124,7 @@ def cluster(
     from nlp.vectors import grouping, pictures
 
     picture, listed = out and _PictureFile(out), _word_list(words, words_file, lang, encoding)
-    found = open_space(listed, vectors, lang, encoding, env_file).vectors(listed)
+    found = open_space(listed, vectors, lang, encoding, env_file).for_grouping(listed)
     groups = grouping.cluster(listed, found, k)
     for number, group in enumerate(groups, 1):
         answer({"cluster": number, "words": group}, f"{number}: {', '.join(group)}", as_json)
@@ -150,7 +150,7 @@ def tree(
         _PictureFile(out or Path("tree.png")),
         _word_list(words, words_file, lang, encoding),
     )
-    found = open_space(listed, vectors, lang, encoding, env_file).vectors(listed)
+    found = open_space(listed, vectors, lang, encoding, env_file).for_grouping(listed)
     picture.write(tree_picture(listed, found, form=picture.form))
     answer({"file": str(picture.path)}, str(picture.path), as_json)
 
@@ -174,7 +174,7 @@ def map_(
         _PictureFile(out or Path("map.png")),
         _word_list(words, words_file, lang, encoding),
     )
-    found = open_space(listed, vectors, lang, encoding, env_file).vectors(listed)
+    found = open_space(listed, vectors, lang, encoding, env_file).for_grouping(listed)
     picture.write(map_picture(listed, found, k, form=picture.form))
     answer({"file": str(picture.path)}, str(picture.path), as_json)
 

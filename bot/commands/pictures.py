@@ -52,7 +52,7 @@ async def cluster(request: Request, words: str, k: str | None = None) -> None:
     def draw(space: "Space") -> Reply:
         from nlp.vectors import grouping, pictures
 
-        groups = grouping.cluster(listed, space.vectors(listed), count)
+        groups = grouping.cluster(listed, space.for_grouping(listed), count)
         text = "\n".join(f"{n}: {', '.join(group)}" for n, group in enumerate(groups, 1))
         return Reply(text, Picture("clusters.png", pictures.cluster_picture(groups)))
 
@@ -72,7 +72,7 @@ async def tree(request: Request, words: str) -> None:
         from nlp.vectors.pictures import tree_picture
 
         kind = Picture if len(listed) <= TALLEST_PHOTO_WORDS else File
-        return kind("tree.png", tree_picture(listed, space.vectors(listed)))
+        return kind("tree.png", tree_picture(listed, space.for_grouping(listed)))
 
     await request.send(Reply(attachment=await ask(request, listed, draw)))
 
@@ -91,7 +91,7 @@ async def map_(request: Request, words: str, k: str | None = None) -> None:
     def draw(space: "Space") -> Picture:
         from nlp.vectors.pictures import map_picture
 
-        return Picture("map.png", map_picture(listed, space.vectors(listed), count))
+        return Picture("map.png", map_picture(listed, space.for_grouping(listed), count))
 
     await request.send(Reply(attachment=await ask(request, listed, draw)))
 

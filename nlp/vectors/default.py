@@ -57,6 +57,10 @@ class DefaultSpace(Space):
         row = self.table.index(plain)
         return np.array(self._embedded(plain) if row is None else self.table.vectors[row])
 
+    def for_grouping(self, words: Iterable[str]) -> np.ndarray:
+        """Whitening tells near words apart by damping just what makes animals one kind."""
+        return self._whitening.undo(self.vectors(words))
+
     def similar(self, word: str, n: int = 10) -> list[Neighbour]:
         """Other words: no form of `word`, one form of each, and none for its spelling alone."""
         vector, wanted = self.vector(word), 3 * n + 10
@@ -89,7 +93,7 @@ class DefaultSpace(Space):
         seen, kept = set(asked), []
         for neighbour in neighbours:
             own = lemmas(neighbour.word, self.language, is_word)
-            by_chance = any(only_looks_like(form, neighbour.word, is_word) for form in asked)
+            by_chance = any(only_looks_like(form, neighbour.word) for form in asked)
             if seen.isdisjoint(own) and not by_chance:
                 kept.append(neighbour)
             seen |= own

@@ -86,3 +86,8 @@ class Whitening(NamedTuple):
         """Unit vectors: (words, 2 × dimensions)."""
         shared, own = (unit((halves[i] - self.means[i]) @ self.matrices[i]) for i in range(2))
         return unit(np.hstack([shared, recipe.weight * own]))
+
+    def undo(self, vectors: np.ndarray) -> np.ndarray:
+        """`vectors` with each half only centred, and both of one length."""
+        halves = zip(np.hsplit(vectors, 2), self.matrices, strict=True)
+        return np.hstack([unit(np.linalg.solve(matrix, half.T).T) for half, matrix in halves])

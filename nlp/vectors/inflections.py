@@ -54,7 +54,6 @@ _ENDINGS = [
         (rf"(.)\1{_VERB_OR_DEGREE}", r"\1"),
     ]
 ] + [(regex.compile("men$"), "man")]
-_SUFFIX = regex.compile(r"(.)?(?:ers?|y|ie|ish)|dom|ful|hood|less|ly|ment|ness|ship")
 _LONGEST_ACCIDENT = 4  # letters: a longer beginning is seldom shared by chance
 
 _POTENTIAL = dict(zip("えけげせてねべめれ", "うくぐすつぬぶむる", strict=True))
@@ -69,14 +68,9 @@ def lemmas(word: str, language: Language, is_word: IsWord) -> set[str]:
     return {word, word.removesuffix("们")}
 
 
-def only_looks_like(short: str, word: str, is_word: IsWord) -> bool:
-    """Whether an English word begins with `short` by chance: cathode does, and catwalk does not."""
-    if not (short.isascii() and len(short) <= _LONGEST_ACCIDENT and word.startswith(short)):
-        return False
-    rest = word.removeprefix(short)
-    suffix = _SUFFIX.fullmatch(rest)
-    derived = suffix is not None and suffix[1] in (None, short[-1])  # runner doubles its n
-    return not derived and not (len(rest) >= 3 and is_word(rest))
+def only_looks_like(short: str, word: str) -> bool:
+    """Whether an English word merely begins with a short one, which the encoder overrates."""
+    return short.isascii() and len(short) <= _LONGEST_ACCIDENT and word.startswith(short)
 
 
 def share_stem(a: str, b: str) -> bool:

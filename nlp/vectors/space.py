@@ -50,6 +50,10 @@ class Space:
     def vectors(self, words: Iterable[str]) -> np.ndarray:
         return np.array([self.vector(word) for word in words]).reshape(-1, self.table.dimensions)
 
+    def for_grouping(self, words: Iterable[str]) -> np.ndarray:
+        """Vectors for sorting words into broad kinds."""
+        return self.vectors(words)
+
     def near(
         self, vector: np.ndarray, n: int = 10, *, excluding: Iterable[str] = ()
     ) -> list[Neighbour]:
@@ -89,7 +93,7 @@ class Space:
         """The word that is furthest from the mean of them all."""
         if not words:
             raise OshaberiError("There are no words to choose among. Give three or more.")
-        vectors = unit(self.vectors(words))
+        vectors = unit(self.for_grouping(words))
         return words[int(np.argmin(vectors @ vectors.mean(axis=0)))]
 
     def complete(self, prefix: str, n: int = 25) -> list[str]:

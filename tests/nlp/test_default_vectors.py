@@ -13,6 +13,7 @@ from nlp.text.language import LANGUAGES
 from nlp.text.slurs import is_slur
 from nlp.vectors import default
 from nlp.vectors.default import open_default
+from nlp.vectors.grouping import cluster
 from nlp.vectors.inflections import lemmas, only_looks_like
 from nlp.vectors.japanese import in_kanji
 from nlp.vectors.space import Space, UnknownWordError
@@ -131,10 +132,16 @@ def test_forms_of_one_word(vocabulary, language, a, b, same):
     assert bool(lemmas(a, language, is_word) & lemmas(b, language, is_word)) == same
 
 
-def test_chance_beginnings_are_told_from_derivations(vocabulary):
-    pairs = ["cat cathode", "pen pence", "run runner", "king kingdom", "sun sunset"]
-    found = [only_looks_like(*pair.split(), vocabulary["en"].__contains__) for pair in pairs]
-    assert found == [True, True, False, False, False]
+def test_a_short_beginning_is_only_spelling():
+    pairs = ["cat cathode", "cat catwalk", "cat kitten", "music musician"]
+    assert [only_looks_like(*pair.split()) for pair in pairs] == [True, True, False, False]
+
+
+def test_japanese_words_group_by_kind(spaces):
+    groups = [["猫", "犬", "馬"], ["りんご", "バナナ", "みかん"], ["電車", "バス", "タクシー"]]
+    words = [word for group in groups for word in group]
+    found = cluster(words, spaces["ja"].for_grouping(words), 3)
+    assert sorted(map(sorted, found)) == sorted(map(sorted, groups))
 
 
 def test_kana_is_respelled_only_in_its_usual_kanji():
