@@ -21,7 +21,7 @@ import regex
 from training.corpora import Conversation, read_corpus, split_conversations, write_corpus
 
 SMALL_TALK = Path(__file__).parent / "smalltalk"
-SMALL_TALK_COPIES = {"en": 8, "ja": 7, "zh": 8}
+SMALL_TALK_COPIES = {"en": 8, "ja": 7, "zh": 6}
 HELD_OUT_SHARE = {"en": 0.03, "ja": 0.03, "zh": 0.04}
 # How much of a corpus the finishing stage sees, where that is not all of it.
 FINISHING_SHARE = {
