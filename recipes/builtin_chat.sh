@@ -9,7 +9,7 @@ data=runs/data/$language run=runs/$language
 
 case $language in
   en) pretrain="--minutes 75 --batch-size 384" finish="--minutes 27 --batch-size 256" ;;
-  ja) pretrain="--minutes 25 --batch-size 256" finish="--minutes 22 --batch-size 256" ;;
+  ja) pretrain="--minutes 25 --batch-size 256" finish="--minutes 30 --batch-size 256" ;;
   zh) pretrain="--epochs 2 --batch-size 192" finish="--epochs 1 --batch-size 128" ;;
 esac
 

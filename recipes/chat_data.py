@@ -28,7 +28,7 @@ FINISHING_SHARE = {
     "en-chitchat": 0.35,
     "en-self-dialogue": 0.45,
     "en-topical-chat": 0.4,
-    "ja-real-persona-chat": 0.45,
+    "ja-real-persona-chat": 0.75,
     "zh-kdconv": 0.6,
     "zh-smile-short": 0.15,
 }

@@ -57,6 +57,8 @@ def main() -> NoReturn:
             stream.reconfigure(encoding="utf-8", errors="replace")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if not sys.stderr.isatty():  # a log file has no use for bars
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     start_logging()
     status = _run()
     # A thread may still be loading a model or waiting for a line, and either would hang or crash

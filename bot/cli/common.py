@@ -1,7 +1,7 @@
 """Options and output that several commands share."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +10,6 @@ import typer
 
 if TYPE_CHECKING:
     from bot.config import Config
-    from nlp.vectors.space import Space
 
 
 class Lang(StrEnum):
@@ -30,9 +29,6 @@ Json = Annotated[
     bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")
 ]
 Model = Annotated[str | None, typer.Option(help="builtin, a Hugging Face id, or a model's folder.")]
-VectorFile = Annotated[
-    Path | None, typer.Option("--vectors", help="A word2vec, GloVe or fastText file.")
-]
 Encoding = Annotated[
     str | None, typer.Option(help="The files' encoding, if it is guessed wrongly.")
 ]
@@ -48,22 +44,6 @@ def load_config(env_file: Path | None) -> "Config":
     config = Config.load(env_file)
     logs.hide(config.secrets)
     return config
-
-
-def open_space(
-    words: Sequence[str],
-    file: Path | None,
-    lang: Lang | None,
-    encoding: str | None,
-    env_file: Path | None,
-) -> "Space":
-    """The vectors in `file`, or else those of the language that `words` are in."""
-    from bot.vectors import WordVectors
-    from nlp.text.language import detect_list
-
-    config = load_config(env_file)
-    language = lang.value if lang else detect_list(words, config.languages)
-    return WordVectors(config).open(language, file, encoding)
 
 
 def answer(record: Mapping[str, object], text: str, as_json: bool) -> None:

@@ -12,11 +12,10 @@ from bot.cli.common import (
     Json,
     LanguageOption,
     Model,
-    VectorFile,
     answer,
     load_config,
-    open_space,
 )
+from bot.cli.vector_options import VectorOptions, with_vector_options
 
 app = typer.Typer(help="Measure a model on held-out data.", no_args_is_help=True)
 
@@ -54,44 +53,38 @@ def chat(
 
 
 @app.command()
+@with_vector_options
 def similarity(
+    options: VectorOptions,
     file: Annotated[Path, typer.Argument(help="Two words and a score on each line.")],
-    vectors: VectorFile = None,
-    lang: LanguageOption = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
-    env_file: EnvFile = None,
 ) -> None:
     """How well word vectors rank pairs as people do."""
     from training.vectors.evaluate import evaluate_similarity
     from training.vectors.questions import read_pairs
 
-    words = [word for word, *_ in read_pairs(file, encoding)]
-    result = evaluate_similarity(open_space(words, vectors, lang, None, env_file), file, encoding)
+    words = [word for word, *_ in read_pairs(file, options.encoding)]
+    result = evaluate_similarity(options.space_for(words), file, options.encoding)
     text = f"Spearman {result.spearman:.3f}, on {result.coverage:.1%} of {result.pairs:,} pairs"
-    answer(asdict(result), text, as_json)
+    options.answer(asdict(result), text)
 
 
 @app.command()
+@with_vector_options
 def analogy(
+    options: VectorOptions,
     file: Annotated[Path, typer.Argument(help="Four words a line, under `: section` lines.")],
     out: Annotated[
         Path | None, typer.Option(help="Write each question's answer and score as CSV.")
     ] = None,
     commonest: Annotated[int, typer.Option(min=4, help="Search only this many words.")] = 30_000,
-    vectors: VectorFile = None,
-    lang: LanguageOption = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
-    env_file: EnvFile = None,
 ) -> None:
     """How many analogies word vectors solve, by section, with the totals last."""
     from training.vectors.evaluate import evaluate_analogy, write_answers
     from training.vectors.questions import read_questions
 
-    words = [question.a for question in read_questions(file, encoding)]
-    space = open_space(words, vectors, lang, None, env_file)
-    result = evaluate_analogy(space, file, commonest=commonest, encoding=encoding)
+    words = [question.a for question in read_questions(file, options.encoding)]
+    space = options.space_for(words)
+    result = evaluate_analogy(space, file, commonest=commonest, encoding=options.encoding)
     if out:
         write_answers(result, out)
     for each in (*result.sections, result.semantic, result.syntactic, result.total):
@@ -99,4 +92,4 @@ def analogy(
             text = (
                 f"{each.name:30} {each.accuracy:.3f}, on {each.coverage:.1%} of {each.questions:,}"
             )
-            answer(asdict(each), text, as_json)
+            options.answer(asdict(each), text)

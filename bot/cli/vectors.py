@@ -7,16 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from bot.cli.common import (
-    Encoding,
-    EnvFile,
-    Json,
-    Lang,
-    LanguageOption,
-    VectorFile,
-    answer,
-    open_space,
-)
+from bot.cli.vector_options import VectorOptions, with_vector_options
 from nlp.errors import OshaberiError
 
 if TYPE_CHECKING:
@@ -34,149 +25,98 @@ Out = Annotated[Path | None, typer.Option(help="The picture to write, as .png or
 
 
 @app.command()
-def similar(
-    word: str,
-    n: Count = 10,
-    vectors: VectorFile = None,
-    lang: LanguageOption = None,
-    as_json: Json = False,
-    encoding: Encoding = None,
-    env_file: EnvFile = None,
-) -> None:
+@with_vector_options
+def similar(options: VectorOptions, word: str, n: Count = 10) -> None:
     """The words closest in meaning. With --lang, a word's neighbours in another language."""
-    _show(open_space([word], vectors, lang, encoding, env_file).similar(word, n), as_json)
+    _show(options, options.space_for([word]).similar(word, n))
 
 
 @app.command()
-def analogy(
-    a: str,
-    b: str,
-    c: str,
-    n: Count = 10,
-    vectors: VectorFile = None,
-    lang: LanguageOption = None,
-    as_json: Json = False,
-    encoding: Encoding = None,
-    env_file: EnvFile = None,
-) -> None:
+@with_vector_options
+def analogy(options: VectorOptions, a: str, b: str, c: str, n: Count = 10) -> None:
     """A is to B as C is to what?"""
-    _show(open_space([a, b, c], vectors, lang, encoding, env_file).analogy(a, b, c, n), as_json)
+    _show(options, options.space_for([a, b, c]).analogy(a, b, c, n))
 
 
 @app.command()
-def similarity(
-    a: str,
-    b: str,
-    vectors: VectorFile = None,
-    lang: LanguageOption = None,
-    as_json: Json = False,
-    encoding: Encoding = None,
-    env_file: EnvFile = None,
-) -> None:
+@with_vector_options
+def similarity(options: VectorOptions, a: str, b: str) -> None:
     """The cosine of two words."""
-    score = open_space([a, b], vectors, lang, encoding, env_file).similarity(a, b)
-    answer({"score": score}, f"{score:.4f}", as_json)
+    score = options.space_for([a, b]).similarity(a, b)
+    options.answer({"score": score}, f"{score:.4f}")
 
 
 @app.command()
-def vector(
-    word: str,
-    vectors: VectorFile = None,
-    lang: LanguageOption = None,
-    as_json: Json = False,
-    encoding: Encoding = None,
-    env_file: EnvFile = None,
-) -> None:
+@with_vector_options
+def vector(options: VectorOptions, word: str) -> None:
     """A word's numbers."""
-    numbers = open_space([word], vectors, lang, encoding, env_file).vector(word)
-    answer({"word": word, "vector": numbers.tolist()}, " ".join(map(str, numbers)), as_json)
+    numbers = options.space_for([word]).vector(word)
+    options.answer({"word": word, "vector": numbers.tolist()}, " ".join(map(str, numbers)))
 
 
 @app.command()
-def odd(
-    words: Words = None,
-    words_file: WordsFile = None,
-    vectors: VectorFile = None,
-    lang: LanguageOption = None,
-    as_json: Json = False,
-    encoding: Encoding = None,
-    env_file: EnvFile = None,
-) -> None:
+@with_vector_options
+def odd(options: VectorOptions, words: Words = None, words_file: WordsFile = None) -> None:
     """The odd one out."""
-    listed = _word_list(words, words_file, lang, encoding)
-    word = open_space(listed, vectors, lang, encoding, env_file).odd(listed)
-    answer({"word": word}, word, as_json)
+    listed = _word_list(options, words, words_file)
+    word = options.space_for(listed).odd(listed)
+    options.answer({"word": word}, word)
 
 
 @app.command()
+@with_vector_options
 def cluster(
+    options: VectorOptions,
     words: Words = None,
     words_file: WordsFile = None,
     k: Groups = 5,
     out: Out = None,
-    vectors: VectorFile = None,
-    lang: LanguageOption = None,
-    as_json: Json = False,
-    encoding: Encoding = None,
-    env_file: EnvFile = None,
 ) -> None:
     """Sort words into groups, by k-means."""
     from nlp.vectors import grouping, pictures
 
-    picture, listed = out and _PictureFile(out), _word_list(words, words_file, lang, encoding)
-    found = open_space(listed, vectors, lang, encoding, env_file).for_grouping(listed)
+    picture = out and _PictureFile(out)
+    listed = _word_list(options, words, words_file)
+    found = options.space_for(listed).for_grouping(listed)
     groups = grouping.cluster(listed, found, k)
     for number, group in enumerate(groups, 1):
-        answer({"cluster": number, "words": group}, f"{number}: {', '.join(group)}", as_json)
+        options.answer({"cluster": number, "words": group}, f"{number}: {', '.join(group)}")
     if picture:
         picture.write(pictures.cluster_picture(groups, form=picture.form))
 
 
 @app.command()
+@with_vector_options
 def tree(
-    words: Words = None,
-    words_file: WordsFile = None,
-    out: Out = None,
-    vectors: VectorFile = None,
-    lang: LanguageOption = None,
-    as_json: Json = False,
-    encoding: Encoding = None,
-    env_file: EnvFile = None,
+    options: VectorOptions, words: Words = None, words_file: WordsFile = None, out: Out = None
 ) -> None:
     """Draw a dendrogram, by Ward's method."""
     from nlp.vectors.pictures import tree_picture
 
-    picture, listed = (
-        _PictureFile(out or Path("tree.png")),
-        _word_list(words, words_file, lang, encoding),
-    )
-    found = open_space(listed, vectors, lang, encoding, env_file).for_grouping(listed)
+    picture = _PictureFile(out or Path("tree.png"))
+    listed = _word_list(options, words, words_file)
+    found = options.space_for(listed).for_grouping(listed)
     picture.write(tree_picture(listed, found, form=picture.form))
-    answer({"file": str(picture.path)}, str(picture.path), as_json)
+    options.answer({"file": str(picture.path)}, str(picture.path))
 
 
 @app.command("map")
+@with_vector_options
 def map_(
+    options: VectorOptions,
     words: Words = None,
     words_file: WordsFile = None,
     k: Groups = 5,
     out: Out = None,
-    vectors: VectorFile = None,
-    lang: LanguageOption = None,
-    as_json: Json = False,
-    encoding: Encoding = None,
-    env_file: EnvFile = None,
 ) -> None:
     """Draw a map, by t-SNE, coloured by cluster."""
     from nlp.vectors.pictures import map_picture
 
-    picture, listed = (
-        _PictureFile(out or Path("map.png")),
-        _word_list(words, words_file, lang, encoding),
-    )
-    found = open_space(listed, vectors, lang, encoding, env_file).for_grouping(listed)
+    picture = _PictureFile(out or Path("map.png"))
+    listed = _word_list(options, words, words_file)
+    found = options.space_for(listed).for_grouping(listed)
     picture.write(map_picture(listed, found, k, form=picture.form))
-    answer({"file": str(picture.path)}, str(picture.path), as_json)
+    options.answer({"file": str(picture.path)}, str(picture.path))
 
 
 @dataclass(frozen=True)
@@ -195,17 +135,15 @@ class _PictureFile:
         self.path.write_bytes(content)
 
 
-def _word_list(
-    given: Sequence[str] | None, file: Path | None, lang: Lang | None, encoding: str | None
-) -> list[str]:
+def _word_list(options: VectorOptions, given: Sequence[str] | None, file: Path | None) -> list[str]:
     from nlp.text.clean import clean
     from nlp.text.files import read_text
     from nlp.text.language import detect
     from nlp.vectors.wordlists import FEWEST_WORDS, MOST_WORDS, PRESET_NAMES, preset, split_words
 
     # A line each, so that what the shell kept together stays together.
-    typed = clean("\n".join([*(given or ()), read_text(file, encoding) if file else ""]))
-    words = preset(typed, lang.value if lang else detect(typed)) or list(
+    typed = clean("\n".join([*(given or ()), read_text(file, options.encoding) if file else ""]))
+    words = preset(typed, options.lang.value if options.lang else detect(typed)) or list(
         dict.fromkeys(split_words(typed))
     )
     if not FEWEST_WORDS <= len(words) <= MOST_WORDS:
@@ -216,6 +154,6 @@ def _word_list(
     return words
 
 
-def _show(neighbours: Iterable["Neighbour"], as_json: bool) -> None:
+def _show(options: VectorOptions, neighbours: Iterable["Neighbour"]) -> None:
     for each in neighbours:
-        answer(each._asdict(), f"{each.score:.3f}  {each.word}", as_json)
+        options.answer(each._asdict(), f"{each.score:.3f}  {each.word}")

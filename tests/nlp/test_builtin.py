@@ -18,7 +18,9 @@ from nlp.text.language import LANGUAGES
 )
 def test_it_says_that_it_is_not_human(language, questions, no):
     model = sources.load("builtin", language, "cpu")
-    assert all(reply(model, Prompt(text, language), Decoding()).startswith(no) for text in questions)
+    assert all(
+        reply(model, Prompt(text, language), Decoding()).startswith(no) for text in questions
+    )
 
 
 def test_it_is_small_and_each_language_has_a_card():

@@ -18,7 +18,7 @@ from nlp.chat.transformer.vocabulary import END, PAD, START, UNKNOWN
 # The likeliest reply to anything is "I don't know". So the opening pieces are chosen, among those
 # nearly as likely as the best, by how much likelier this prompt makes them than no prompt does.
 OPENING_PIECES = 5
-GENERIC_PENALTY = 0.5
+GENERIC_PENALTY = 0.25
 PLAUSIBLE = math.log(0.3)
 NO_REPEAT = 3
 

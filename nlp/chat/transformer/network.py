@@ -63,7 +63,7 @@ class Attention(nn.Module):
     def _by_head(self, x: Tensor) -> Tensor:
         if x.is_cpu:  # on short texts, bf16 attention takes as long as all the matrices together
             x = x.float()
-        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        return x.view(*x.shape[:2], self.heads, -1).transpose(1, 2)
 
 
 class EncoderLayer(nn.Module):
@@ -77,8 +77,7 @@ class EncoderLayer(nn.Module):
     def forward(self, x: Tensor, visible: Tensor) -> Tensor:
         normed = self.norm(x)
         x = x + self.dropout(self.attention(normed, self.attention.keys_values(normed), visible))
-        change: Tensor = self.dropout(self.feed_forward(x))
-        return x + change
+        return torch.add(x, self.dropout(self.feed_forward(x)))
 
 
 class DecoderLayer(nn.Module):
@@ -100,8 +99,7 @@ class DecoderLayer(nn.Module):
         x = x + self.dropout(self.attention(normed, (keys, values), look_ahead))
         read = self.cross_attention(self.cross_norm(x), memory.prompt[index], memory.visible)
         x = x + self.dropout(read)
-        change: Tensor = self.dropout(self.feed_forward(x))
-        return x + change
+        return torch.add(x, self.dropout(self.feed_forward(x)))
 
 
 class Transformer(nn.Module):
