@@ -24,6 +24,7 @@ format: .venv/.installed-dev
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks.training_speed
+	$(BIN)/python -m benchmarks.vector_search
 
 .env:
 	umask 077 && cp .env.example .env

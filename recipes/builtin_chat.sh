@@ -15,8 +15,8 @@ esac
 
 python -m recipes.chat_data "$corpora" runs/data "$language"
 # The rate stays level on all the data, and falls to zero on the voice that the bot should end on.
-oshaberi train chat "$data/pretrain.jsonl" --valid "$data/valid.jsonl" --out "$run-pretrained" \
-  --decay 0 $pretrain
+[[ -d $run ]] || oshaberi train chat "$data/pretrain.jsonl" --valid "$data/valid.jsonl" \
+  --out "$run-pretrained" --decay 0 $pretrain
 oshaberi train chat "$data/finish.jsonl" --valid "$data/valid.jsonl" --out "$run" \
   --decay 1 $finish --init "$run-pretrained"
 python -m recipes.ship_chat "$run"

@@ -9,6 +9,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor, distributed
 
+from nlp.errors import OshaberiError
 from nlp.memory import keep_freed_memory
 
 T = TypeVar("T")
@@ -52,6 +53,10 @@ def join_team(device: torch.device) -> Iterator[Team]:
         return
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        if device.index >= torch.cuda.device_count():
+            raise OshaberiError(
+                "There are more processes than GPUs. Start fewer, or set OSHABERI_DEVICE=cpu."
+            )
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:

@@ -47,7 +47,7 @@ def chat(
         int, typer.Option(min=1, help="Stop after this many epochs without gain.")
     ] = Options.patience,
     init: Annotated[
-        Path | None, typer.Option(help="Start from this trained model's folder.")
+        str | None, typer.Option(help="Start from builtin, or a model's folder.")
     ] = None,
     valid: Annotated[
         Path | None, typer.Option(help="Validate on this corpus, and hold nothing out.")
@@ -136,6 +136,7 @@ def _stop_signal() -> threading.Event:
 
     def ask(*_: object) -> None:
         stop.set()
+        log.info("Stopping after the next step. Ctrl-C again stops now.")
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -28,14 +28,18 @@ BAD_GROUPS = Text(
     ja="k は 1〜{most} の整数で指定してください。",
 )
 
-_K = regex.compile(r"(?<!\w)[kｋ]\s*[=＝]\s*(?P<k>\S+)|^(?P<k>\d+)(?=\s)|(?<=\s)(?P<k>\d+)$")
+_NAMED_K = regex.compile(r"(?<!\w)[kｋ]\s*[=＝]\s*([^\s,，、;；]+)")
+_LONE_NUMBER = regex.compile(r"^(\d+)(?=\s)|(?<=\s)(\d+)$")
 
 
 def _words_and_k(text: str) -> list[str]:
-    """`k=3` anywhere, or a lone number at either end of the words."""
-    found = _K.findall(text)
-    lone = len(found) == 1 and ("=" in text or len(regex.findall(r"\d+", text)) == 1)
-    return [_K.sub("", text).strip(), *found] if lone else [text]
+    """`k=3` anywhere, or the only number in a list with no commas, at either end of it."""
+    found = _NAMED_K.search(text)
+    if not found and len(regex.findall(r"\d+|[,，、;；]", text)) == 1:
+        found = _LONE_NUMBER.search(text)
+    if not found:
+        return [text]
+    return [f"{text[: found.start()]} {text[found.end() :]}".strip(), found[found.lastindex or 1]]
 
 
 @command(

@@ -1,19 +1,23 @@
 """The word-vector commands that answer in text."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.commands.asking_vectors import FEATURE, ask, complete_list, complete_word, word_list
 from bot.commands.definition import Argument, command
 from bot.commands.request import Request
 from bot.wording import LANGUAGE_NAMES, Text, Tongue
+from nlp.errors import OshaberiError
 from nlp.text.language import is_traditional
 from nlp.vectors.wordlists import split_analogy, split_words
 
 if TYPE_CHECKING:
-    from nlp.vectors.space import Neighbour, Space
+    from nlp.vectors.space import Neighbour
 
 NEIGHBOURS, FOREIGN_NEIGHBOURS, ANALOGY_ANSWERS = 10, 5, 5
+OPENING_SECONDS = 2
 
 WORDS = Argument(
     "words",
@@ -66,22 +70,18 @@ def _one_word(text: str) -> list[str]:
 )
 async def similar(request: Request, word: str) -> None:
     vectors = request.services.vectors
-    others = vectors.sharing_space_with(request.language_of(word))
-
-    def look(space: "Space") -> list[str]:
-        lines = _listed(request, word, space.similar(word, NEIGHBOURS))
-        for language in others:
-            if other := vectors.spaces[language].ready:
-                near = other.near(space.vector(word), FOREIGN_NEIGHBOURS)
-                script = Tongue(language, language == "zh" and request.tongue.traditional)
-                words = script.write(", ".join(each.word for each in near))
-                lines.append(f"{LANGUAGE_NAMES[script.tag]}: {words}")
-        return lines
-
-    lines = await ask(request, [word], look)
-    await request.say("\n".join([CLOSEST.to(request.tongue, word=word), *lines]))
-    for language in others:  # for next time: this answer should not wait for them
-        vectors.spaces[language].start()
+    own, found = await ask(
+        request, [word], lambda space: (space.vector(word), space.similar(word, NEIGHBOURS))
+    )
+    lines = [CLOSEST.to(request.tongue, word=word), *_listed(request, word, found)]
+    for language in vectors.sharing_space_with(request.language_of(word)):
+        with suppress(TimeoutError, OshaberiError):  # one that must be built is there next time
+            other = await vectors.spaces[language].result(OPENING_SECONDS)
+            near = await vectors.compute(partial(other.near, own, FOREIGN_NEIGHBOURS))
+            script = Tongue(language, language == "zh" and request.tongue.traditional)
+            words = script.write(", ".join(each.word for each in near))
+            lines.append(f"{LANGUAGE_NAMES[script.tag]}: {words}")
+    await request.say("\n".join(lines))
 
 
 @command(

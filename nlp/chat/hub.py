@@ -1,6 +1,5 @@
 """A Hugging Face chat model, decoded a token at a time over a key/value cache."""
 
-import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -42,11 +41,9 @@ class HubChat:
         unread, cache = self._template.render(prompt, decoding.context_tokens), None
         while True:
             output = self._read(unread, cache)
-            scores = picker.allowed(output.logits[0, -1])
-            if not picker.tokens:
-                scores[self._ends] = -math.inf
-            unread, cache = [picker.pick(scores)], output.cache
-            if unread[0] in self._ends:
+            token = picker.pick(output.logits[0, -1], banned=() if picker.tokens else self._ends)
+            unread, cache = [token], output.cache
+            if token in self._ends:
                 return
             yield self._tokenizer.decode(picker.tokens, skip_special_tokens=True)
 

@@ -1,6 +1,7 @@
 """Choosing the next token, for any model."""
 
 import math
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -17,23 +18,27 @@ class Picker:
         self._chance = torch.Generator()
         self._chance.seed()
 
-    def allowed(self, scores: Tensor) -> Tensor:
-        """A copy of `scores` (V) in which the tokens that may not come next are ruled out."""
+    def pick(
+        self,
+        scores: Tensor,
+        banned: Sequence[int] = (),
+        rerank: Callable[[Tensor], Tensor] = lambda scores: scores,
+    ) -> int:
+        """The best token that may come next, or a draw from their nucleus."""
         scores = scores.to("cpu", torch.float32, copy=True)
-        tokens, run = self.tokens, self._no_repeat - 1
-        again = [tokens[i] for i in range(run, len(tokens)) if tokens[i - run : i] == tokens[-run:]]
-        scores[again] = -math.inf
-        if not tokens:
-            scores[scores.topk(self._attempt).indices] = -math.inf
-        return scores
+        scores[[*banned, *self._repeats()]] = -math.inf
+        for _ in range(0 if self.tokens else self._attempt):  # the earlier attempts' openings
+            scores[rerank(scores).argmax()] = -math.inf
+        self.tokens.append(self._draw(rerank(scores)))
+        return self.tokens[-1]
 
-    def pick(self, scores: Tensor) -> int:
-        """The best of the `allowed` scores, or a draw from their nucleus."""
+    def _repeats(self) -> list[int]:
+        tokens, run = self.tokens, self._no_repeat - 1
+        return [tokens[i] for i in range(run, len(tokens)) if tokens[i - run : i] == tokens[-run:]]
+
+    def _draw(self, scores: Tensor) -> int:
         if self._decoding.temperature == 0:
-            token = int(scores.argmax())
-        else:
-            chances, order = (scores / self._decoding.temperature).softmax(-1).sort(descending=True)
-            chances[chances.cumsum(-1) - chances >= self._decoding.top_p] = 0
-            token = int(order[torch.multinomial(chances, 1, generator=self._chance)])
-        self.tokens.append(token)
-        return token
+            return int(scores.argmax())
+        chances, order = (scores / self._decoding.temperature).softmax(-1).sort(descending=True)
+        chances[chances.cumsum(-1) - chances >= self._decoding.top_p] = 0
+        return int(order[torch.multinomial(chances, 1, generator=self._chance)])

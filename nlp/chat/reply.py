@@ -28,11 +28,12 @@ _SENTENCE_END = regex.compile(
 _LOOP = regex.compile(
     r"""
     (?P<unit> \p{L} [^.!?。！？\n]{11,80}? ) [ ,，、]* (?P=unit)      # a clause, twice running
-    | (?P<unit> \p{L} .{1,11}? ) (?: [ ,，、]* (?P=unit) ){4}        # a word, five times
+    | (?P<unit> \p{L} .{3,11}? ) (?: [ ,，、]* (?P=unit) ){2}        # a phrase, three times
+    | (?P<unit> \p{L} .{1,2}? ) (?: [ ,，、]* (?P=unit) ){4}        # a word, five times
     """,
     regex.VERBOSE,
 )
-_SHORTEST_ECHO_BYTES = 24  # less of the message than this may be given back: a greeting, a name
+_SHORTEST_ECHO_BYTES = 30  # less of the message than this may be given back: a greeting, a name
 
 
 def reply(model: ChatModel, prompt: Prompt, decoding: Decoding) -> str:
@@ -51,7 +52,7 @@ async def stream(
             yield piece
 
 
-def loops(text: str) -> bool:
+def _loops(text: str) -> bool:
     """Whether text repeats itself: a sentence twice, or a phrase over and over."""
     sentences = [key for key in map(_key, _split(f"{text} ")) if key]
     return len(set(sentences)) < len(sentences) or bool(_LOOP.search(text.casefold()))
@@ -60,17 +61,21 @@ def loops(text: str) -> bool:
 def _pieces(model: ChatModel, prompt: Prompt, decoding: Decoding) -> Iterator[str]:
     """Something after every token, if only an empty string; together they are the reply."""
     limit = min(decoding.max_tokens, model.longest_reply)
+    echoes = []
     for attempt in range(ATTEMPTS):
         sentences = _sentences(model.generate(prompt, decoding, attempt), limit)
-        if (yield from _vetted(sentences, prompt.text)):
+        if (held := (yield from _vetted(sentences, prompt.text))) is None:
             return
+        echoes.append(held)
+    # With nothing better, "Bye!" may answer "bye".
+    yield next((held for held in echoes if _is_short(held)), "")
 
 
-def _vetted(sentences: Iterator[str], asked: str) -> Generator[str, None, bool]:
-    """Stop before a repetition, and hold back what may prove an echo. True if anything got out."""
+def _vetted(sentences: Iterator[str], asked: str) -> Generator[str, None, str | None]:
+    """Stop before a repetition, and hold back an echo. Returns what is held, if nothing got out."""
     said, released, echo = "", 0, _key(asked)
     for sentence in sentences:
-        if sentence and loops(said + sentence):
+        if sentence and _loops(said + sentence):
             break
         said = (said + sentence).lstrip()
         if not sentence or (echo and not released and _key(said) in echo):
@@ -78,11 +83,16 @@ def _vetted(sentences: Iterator[str], asked: str) -> Generator[str, None, bool]:
         else:
             yield said[released:]
             released = len(said)
-    kept = _key(said)
-    if not released and kept not in ("", echo) and len(kept.encode()) < _SHORTEST_ECHO_BYTES:
+    if released:
+        return None
+    if _is_short(said) and _key(said) != echo:
         yield said
-        return True
-    return released > 0
+        return None
+    return said
+
+
+def _is_short(echo: str) -> bool:
+    return 0 < len(_key(echo).encode()) < _SHORTEST_ECHO_BYTES
 
 
 def _sentences(drafts: Iterator[str], limit: int) -> Iterator[str]:

@@ -32,15 +32,18 @@ def split_words(text: str) -> list[str]:
     """The words and phrases of a list, in order, repeats and all.
 
     Spaces separate, unless the list is broken up by commas or lines: then they join `new york`,
-    though never Chinese or Japanese words. Quotes hold anything together.
+    though never Chinese or Japanese words, nor lines that all have three words or more.
+    Quotes hold anything together.
     """
     runs = groupby(_TOKEN.finditer(text), key=lambda token: bool(token["break"]))
     fields = [list(tokens) for is_break, tokens in runs if not is_break]
+    rows_of_words = not regex.search("[,，、､;；]", text) and all(len(each) > 2 for each in fields)
+    phrases = len(fields) > 1 and not rows_of_words
     words: list[str] = []
     for field in fields:
         for joinable, tokens in groupby(field, key=_is_joinable):
             parts = [token[0] if token["quoted"] is None else token["quoted"] for token in tokens]
-            words += [" ".join(parts)] if joinable and len(fields) > 1 else parts
+            words += [" ".join(parts)] if joinable and phrases else parts
     return [" ".join(word.split()) for word in words if word.strip()]
 
 

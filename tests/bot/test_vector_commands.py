@@ -69,6 +69,12 @@ async def test_pictures_reach_both_platforms(dc, tg):
         assert grouped.files[0].data.startswith(PNG)
         assert (await ask(tg, f"/cluster 2 {words}")).text == grouped.text
         assert (await tg.reply()).files[0].data == grouped.files[0].data
+        for typed in (
+            f"k=2, {words.replace(' ', ', ')}",
+            "cat kitten cattle\nspain greece cat k=2",
+        ):
+            assert (await ask(tg, f"/cluster {typed}")).text == grouped.text
+            await tg.reply()
         for name in ("tree", "map"):
             dc.slash(name, {"words": words})
             assert (await dc.reply()).files[0].data.startswith(PNG)

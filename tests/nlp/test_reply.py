@@ -6,7 +6,7 @@ import torch
 
 from nlp.chat.model import Decoding, Prompt
 from nlp.chat.picker import Picker
-from nlp.chat.reply import loops, reply, stream
+from nlp.chat.reply import _loops, reply, stream
 
 
 class Recital:
@@ -49,19 +49,26 @@ def test_an_echo_is_tried_again_but_a_greeting_may_be_returned():
     asked = Prompt("good night. sleep well", "en")
     assert reply(Recital("Good night. Sleep well!", "You too."), asked, Decoding()) == "You too."
     assert reply(Recital("Good night. See you!"), asked, Decoding()) == "Good night. See you!"
-    assert reply(Recital("Good night, sleep well"), asked, Decoding()) == ""
-    asked = Prompt("I am tired. What should I cook for dinner tonight?", "en")
+    assert reply(Recital("Bye!"), Prompt("bye", "en"), Decoding()) == "Bye!"
+    asked = Prompt("I am tired. What should I cook for dinner for us tonight?", "en")
     assert (
-        reply(Recital("What should I cook for dinner tonight?", "Soup."), asked, Decoding())
+        reply(Recital("What should I cook for dinner for us tonight?", "Soup."), asked, Decoding())
         == "Soup."
     )
 
 
+def test_a_long_echo_is_never_given():
+    said = "The quick brown fox jumps over the lazy dog."
+    assert reply(Recital(said), Prompt(said, "en"), Decoding()) == ""
+
+
 def test_what_counts_as_a_loop():
-    assert all(map(loops, ["Yes. Yes.", "i do not know i do not know", "好的" * 5]))
+    assert all(
+        map(_loops, ["Yes. Yes.", "そうですね" * 3, "i do not know i do not know", "好的" * 5])
+    )
     assert not any(
         map(
-            loops,
+            _loops,
             [
                 "Hahahaha, really, really good!",
                 "Thank you, thank you!",
@@ -86,11 +93,17 @@ async def test_a_cancelled_stream_stops_the_model():
 
 
 def test_sampling_draws_from_the_nucleus_alone():
-    picker = Picker(Decoding(temperature=1, top_p=0.7), no_repeat=3, attempt=0)
+    picker = Picker(Decoding(temperature=1, top_p=0.7), no_repeat=999, attempt=0)
     assert {picker.pick(torch.tensor([0.1, 0.5, 0.3, 0.1]).log()) for _ in range(200)} == {1, 2}
 
 
 def test_no_run_of_tokens_comes_twice():
     picker = Picker(Decoding(), no_repeat=3, attempt=0)
     picker.tokens += [0, 1, 2, 0, 1]
-    assert picker.allowed(torch.zeros(4)).isinf().tolist() == [False, False, True, False]
+    assert picker.pick(torch.tensor([0.0, 1.0, 3.0, 2.0])) == 3
+
+
+def test_each_attempt_opens_differently_even_when_reranked():
+    pickers = [Picker(Decoding(), no_repeat=3, attempt=attempt) for attempt in range(3)]
+    scores, bonus = torch.tensor([3.0, 2.0, 1.0]), torch.tensor([0.0, 5.0, 0.0])
+    assert [each.pick(scores, rerank=lambda s: s + bonus) for each in pickers] == [1, 0, 2]

@@ -230,3 +230,10 @@ def test_failures_are_one_line_that_names_the_file(tmp_path, save, name, text, m
         read_corpus(path)
     assert str(path) in str(caught.value)
     assert "\n" not in str(caught.value)
+
+
+def test_cornells_emphasis_tags_are_not_speech(tmp_path):
+    rows = [f"L{n} +++$+++ u +++$+++ m +++$+++ A +++$+++ <u>No</u> {n}\n" for n in (1, 2)]
+    (tmp_path / "movie_lines.txt").write_text("".join(rows))
+    (tmp_path / "movie_conversations.txt").write_text("u +++$+++ u +++$+++ m +++$+++ ['L1', 'L2']")
+    assert read_corpus(tmp_path).conversations == [("No 1", "No 2")]

@@ -23,7 +23,7 @@ from tests.harness import failure, oshaberi, process, records, running
 from training.chat import learner
 from training.chat.batches import plan_epoch
 from training.chat.checkpoint import CHECKPOINT
-from training.chat.evaluate import count_hits, sample_blocks
+from training.chat.evaluate import count_hits, repeats_itself, sample_blocks
 from training.chat.learner import Learner, learning_rate
 from training.chat.options import Options
 from training.chat.presets import PRESETS
@@ -220,3 +220,28 @@ def test_a_block_holds_ten_different_conversations():
     blocks = sample_blocks(conversations, limit=100, seed=0)
     assert blocks == sample_blocks(conversations, limit=100, seed=0)
     assert [len({pair.prompt.split()[0] for pair in block}) for block in blocks] == [10] * 10
+
+
+def test_what_evaluation_counts_as_a_loop():
+    looping = [
+        "i like it i like it i like it",
+        "I like the film, and I like the film",
+        "是吗是吗是吗",
+    ]
+    assert all(map(repeats_itself, looping))
+    assert not any(map(repeats_itself, ["", "Very, very good. I like it.", "哈哈哈，太好了"]))
+
+
+def test_a_stopped_run_serves_what_it_has_learnt(options, tmp_path):
+    for folder, last in (("early", 1), ("later", 9)):
+        steps = iter([False] * last + [True])
+        assert not train(replace(options, out=tmp_path / folder), CPU, steps.__next__)
+    assert weights(tmp_path / "early") != weights(tmp_path / "later")
+
+
+def test_training_may_start_from_builtin(options):
+    assert train(replace(options, preset="default", init="builtin", epochs=1), CPU)
+    vocabulary = "vocabulary.model"
+    assert (options.out / vocabulary).read_bytes() == (
+        sources.locate("builtin", "en") / vocabulary
+    ).read_bytes()

@@ -41,11 +41,13 @@ def buckets_of(pairs: Sequence[Pair], *, pieces: int, most_pairs: int) -> Iterat
     yield bucket
 
 
-def plan_epoch(pairs: Sequence[Pair], batch_size: int, *, pieces: int, seed: int) -> list[Step]:
-    """Every pair once, in steps of about `batch_size` pairs. The same seed gives the same plan."""
+def plan_epoch(
+    pairs: Sequence[Pair], batch_size: int, *, pieces: int, seed: int, shares: int = 4
+) -> list[Step]:
+    """Every pair once, in steps of about `batch_size` pairs and at least `shares` buckets."""
     chance = random.Random(seed)
     shuffled = chance.sample(pairs, len(pairs))
-    buckets = list(buckets_of(shuffled, pieces=pieces, most_pairs=-(-batch_size // 4)))
+    buckets = list(buckets_of(shuffled, pieces=pieces, most_pairs=-(-batch_size // shares)))
     chance.shuffle(buckets)
     count = min(len(buckets), max(1, round(len(pairs) / batch_size)))
     return [buckets[start::count] for start in range(count)]

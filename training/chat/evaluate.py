@@ -8,10 +8,11 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
+import regex
 import torch
 
 from nlp.chat.model import ChatModel, Decoding, Prompt, Turn
-from nlp.chat.reply import loops, reply
+from nlp.chat.reply import reply
 from nlp.errors import OshaberiError
 from nlp.progress import progress
 from nlp.text.language import Language
@@ -29,6 +30,7 @@ class Figures:
     hits_at_1_of_10: float
     top_reply_share: float
     loop_share: float
+    empty_share: float
 
 
 def sample_blocks(conversations: list[Conversation], limit: int, seed: int) -> list[list[Turn]]:
@@ -71,7 +73,8 @@ def evaluate(model: ChatModel, blocks: list[list[Turn]], language: Language) -> 
         perplexity=math.exp(-log_likelihood / tokens),
         hits_at_1_of_10=hits / len(replies),
         top_reply_share=max(Counter(replies).values()) / len(replies),
-        loop_share=sum(map(loops, replies)) / len(replies),
+        loop_share=sum(map(repeats_itself, replies)) / len(replies),
+        empty_share=replies.count("") / len(replies),
     )
 
 
@@ -83,3 +86,18 @@ def count_hits(log_likelihoods: list[list[float]]) -> int:
     table = torch.tensor(log_likelihoods, dtype=torch.float64)
     relative = table - table.logsumexp(0)
     return int((relative.argmax(1) == torch.arange(len(table))).sum())
+
+
+def repeats_itself(text: str) -> bool:
+    """Four words or six characters twice anywhere, or anything shorter three times running.
+
+    It is not the decoder's own test, so that it can catch what the decoder lets through.
+    """
+    words = regex.findall(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{Latin}\d'’]+", text.casefold())
+    size, shortest = (4, 1) if "".join(words).isascii() else (6, 2)
+    spans = [tuple(words[start : start + size]) for start in range(len(words) - size + 1)]
+    return len(set(spans)) < len(spans) or any(
+        words[start : start + 3 * length] == words[start : start + length] * 3
+        for length in range(shortest, size)
+        for start in range(len(words))
+    )

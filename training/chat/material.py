@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 
+from nlp.chat import sources
 from nlp.chat.transformer.batch import Pair
 from nlp.chat.transformer.folder import Trained
 from nlp.chat.transformer.network import Transformer
@@ -52,22 +53,23 @@ class Material:
             options.max_len,
             options.seed,
             options.language,
+            options.init,
         )
         return hashlib.sha256(ascii((self.train, self.held_out, fixed)).encode()).hexdigest()
 
     def first_model(self, options: Options) -> Trained:
         """The model that training starts from: `--init`, or random weights and a new vocabulary."""
         preset = PRESETS[options.preset]
+        turns = [turn for conversation in self.train for turn in conversation]
+        language = options.language or detect_list(turns)
         if options.init:
-            model = Trained.load(options.init)
+            model = Trained.load(sources.locate(options.init, language, download=False))
             if model.network.shape != preset.shape:
                 raise OshaberiError(
                     f"{options.init} is not of the {options.preset} preset. "
                     "Give the --preset that it was trained with."
                 )
             return replace(model, max_len=options.max_len)
-        turns = [turn for conversation in self.train for turn in conversation]
-        language = options.language or detect_list(turns)
         log.info("Learning a vocabulary (%s) from %s turns", language, f"{len(turns):,}")
         vocabulary = Vocabulary.learn(turns, language, preset.vocabulary_size)
         torch.manual_seed(options.seed)

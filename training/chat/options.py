@@ -23,7 +23,7 @@ class Options:
     language: Language | None = None
     encoding: str | None = None
     valid: Path | None = None
-    init: Path | None = None
+    init: str | None = None  # a trained model to start from
 
     @property
     def most_epochs(self) -> float:

@@ -15,6 +15,7 @@ from nlp.chat.transformer.folder import Trained
 from nlp.errors import OshaberiError
 from nlp.memory import release_freed_memory
 from nlp.progress import Report, progress
+from nlp.text.clean import clean
 from training.chat.batches import BUCKET_PIECES, Step, buckets_of, plan_epoch
 from training.chat.checkpoint import CHECKPOINT, Position, read_position, restore, save_checkpoint
 from training.chat.learner import Learner, learning_rate
@@ -55,7 +56,8 @@ def train(options: Options, team: Team, stop_asked: Callable[[], bool] = lambda:
     with progress(shown=team.leads) as report:
         finished = run.go(report, stop_asked)
     if finished and team.leads:
-        checkpoint.unlink()
+        for file in [checkpoint, *options.out.glob(".*.safetensors.*")]:  # and what a kill left
+            file.unlink()
     return finished
 
 
@@ -69,6 +71,8 @@ class _Run:
         self.pairs = encode_pairs(material.train, model)
         self.batch_size = options.batch_size or min(256, max(16, len(self.pairs) // 200))
         self.pieces = BUCKET_PIECES[team.device.type]
+        # Each process needs a bucket in every step. On a CPU, several also mix the lengths.
+        self.shares = team.size * (4 if team.device.type == "cpu" else 1)
         held_out = encode_pairs(material.held_out, model)
         self.validation = list(buckets_of(held_out, pieces=self.pieces, most_pairs=256))
         self.sample_prompts = [turns[0] for turns in material.held_out[:SAMPLE_REPLIES]]
@@ -85,7 +89,9 @@ class _Run:
         began = time.monotonic() - at.seconds
         while True:
             seed = self.options.seed * 1_000_003 + at.epoch
-            steps = plan_epoch(self.pairs, self.batch_size, pieces=self.pieces, seed=seed)
+            steps = plan_epoch(
+                self.pairs, self.batch_size, pieces=self.pieces, seed=seed, shares=self.shares
+            )
             while at.step_in_epoch < len(steps) and self._done(len(steps)) < 1:
                 loss = self._step(steps[at.step_in_epoch], self._done(len(steps)))
                 at.seconds, stop = self.team.highest(time.monotonic() - began, stop_asked())
@@ -111,6 +117,8 @@ class _Run:
         release_freed_memory()  # buckets of many sizes leave the heap full of holes
         if self.team.leads:
             save_checkpoint(self.options.out / CHECKPOINT, self.learner, self.at)
+            if not self.at.validation_loss:  # with no best yet, the folder serves the latest
+                self.model.save(self.options.out)
 
     def _done(self, steps_in_epoch: int) -> float:
         """The share of the run that is behind us, by epochs or by time, whichever is further on."""
@@ -156,7 +164,7 @@ class _Run:
         for text in self.sample_prompts:
             log.info(
                 "  %s  →  %s",
-                " ".join(text.split()),
+                " ".join(clean(text).split()),
                 reply(chat, Prompt(text, language), Decoding()),
             )
 

@@ -10,13 +10,16 @@ CORNELL_FILES = ("movie_lines.txt", "movie_conversations.txt")
 
 # Without its spaces, because editors trim the last one from a line whose utterance is empty.
 _SEPARATOR = "+++$+++"
+_EMPHASIS = re.compile(r"</?[uib]>", re.IGNORECASE)
 _ID_LIST = re.compile(r"\[.*\]")
 _ID = re.compile(r"\w+")
 
 
 def read_cornell(lines: Source, conversations: Source) -> Corpus:
     """Empty utterances stay, so that the count of pairs is the corpus's published one."""
-    utterances = {fields[0]: fields[-1] for _, fields in _rows(lines, width=5)}
+    utterances = {
+        fields[0]: _EMPHASIS.sub("", fields[-1]).strip() for _, fields in _rows(lines, width=5)
+    }
     found: list[Conversation] = []
     for number, (*_, ids) in _rows(conversations, width=4):
         if not _ID_LIST.fullmatch(ids):

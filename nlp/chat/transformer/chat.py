@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import count
 
 import regex
@@ -39,12 +40,12 @@ class TransformerChat:
         memory, blank = self._read(text), self._read("")
         picker, piece = Picker(decoding, no_repeat=NO_REPEAT, attempt=attempt), START
         for position in count():
-            scores = picker.allowed(self._next(piece, memory))
-            scores[[PAD, UNKNOWN, START] if position else [PAD, UNKNOWN, START, END]] = -math.inf
+            scores = self._next(piece, memory)
+            banned = [PAD, UNKNOWN, START] if position else [PAD, UNKNOWN, START, END]
             if position < OPENING_PIECES:
-                scores[scores < scores.max() + PLAUSIBLE] = -math.inf
-                scores -= GENERIC_PENALTY * self._next(piece, blank).cpu()
-            piece = picker.pick(scores)
+                piece = picker.pick(scores, banned, partial(_particular, self._next(piece, blank)))
+            else:
+                piece = picker.pick(scores, banned)
             if piece == END:
                 return
             yield piece
@@ -67,6 +68,11 @@ class TransformerChat:
     def _next(self, piece: int, memory: Memory) -> Tensor:
         states = self._network.decode(torch.tensor([[piece]], device=self._network.device), memory)
         return self._network.predict(states, memory)[0, 0]
+
+
+def _particular(generic: Tensor, scores: Tensor) -> Tensor:
+    implausible = scores < scores.max() + PLAUSIBLE
+    return (scores - GENERIC_PENALTY * generic.cpu()).masked_fill(implausible, -math.inf)
 
 
 def _written_out(text: str) -> str:
