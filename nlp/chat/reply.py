@@ -28,8 +28,8 @@ _SENTENCE_END = regex.compile(
 _LOOP = regex.compile(
     r"""
     (?P<unit> \p{L} [^.!?。！？\n]{11,80}? ) [ ,，、]* (?P=unit)      # a clause, twice running
-    | (?P<unit> \p{L} .{3,11}? ) (?: [ ,，、]* (?P=unit) ){2}        # a phrase, three times
-    | (?P<unit> \p{L} .{1,2}? ) (?: [ ,，、]* (?P=unit) ){4}        # a word, five times
+    | (?P<unit> (?!哈) [^\W\x00-\x7f]{6} ) [^。！？\n]{0,40} (?P=unit)  # six characters, twice
+    | (?!ha|ah|哈) (?P<unit> \p{L} .{1,11}? ) (?: [ ,，、]* (?P=unit) ){2}   # a word, thrice
     """,
     regex.VERBOSE,
 )

@@ -64,7 +64,7 @@ def test_a_long_echo_is_never_given():
 
 def test_what_counts_as_a_loop():
     assert all(
-        map(_loops, ["Yes. Yes.", "そうですね" * 3, "i do not know i do not know", "好的" * 5])
+        map(_loops, ["Yes. Yes.", "そうですね" * 3, "i do not know i do not know", "好的" * 3])
     )
     assert not any(
         map(

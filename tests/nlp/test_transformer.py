@@ -97,3 +97,18 @@ def test_a_truncated_model_is_refused_by_name(trained, tmp_path):
     (tmp_path / WEIGHTS).write_bytes((tmp_path / WEIGHTS).read_bytes()[:-9])
     with pytest.raises(OshaberiError, match=f"{tmp_path} is not a whole model"):
         Trained.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("raw", "written"),
+    [
+        ("i do . how about you", "I do. How about you?"),
+        ("what a day", "What a day."),
+        ("nice :)", "Nice :)"),
+        ("你也去吗", "你也去吗？"),
+        ("いいですね", "いいですね。"),
+    ],
+)
+def test_replies_are_spaced_cased_and_punctuated(trained, monkeypatch, raw, written):
+    monkeypatch.setattr(TransformerChat, "pieces", lambda *_: trained.vocabulary.encode(raw))
+    assert list(TransformerChat(trained).generate(Prompt("?", "en"), Decoding()))[-1] == written

@@ -91,7 +91,7 @@ def count_hits(log_likelihoods: list[list[float]]) -> int:
 def repeats_itself(text: str) -> bool:
     """Four words or six characters twice anywhere, or anything shorter three times running.
 
-    It is not the decoder's own test, so that it can catch what the decoder lets through.
+    The decoder stops at most of these by a test of its own. This counts what it lets through.
     """
     words = regex.findall(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{Latin}\d'’]+", text.casefold())
     size, shortest = (4, 1) if "".join(words).isascii() else (6, 2)

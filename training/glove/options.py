@@ -16,7 +16,7 @@ class Options:
     dim: int = 200
     window: int = 15
     min_count: int | None = None  # by default, to suit the size of the corpus
-    epochs: int = 100
+    epochs: int = 50
     seed: int = 0
     language: Language | None = None
     encoding: str | None = None

@@ -15,13 +15,19 @@ from nlp.chat.transformer.batch import Batch, Pair, prompt_ids
 from nlp.chat.transformer.folder import Trained
 from nlp.chat.transformer.network import Memory
 from nlp.chat.transformer.vocabulary import END, PAD, START, UNKNOWN
+from nlp.text.language import detect
 
 # The likeliest reply to anything is "I don't know". So the opening pieces are chosen, among those
 # nearly as likely as the best, by how much likelier this prompt makes them than no prompt does.
 OPENING_PIECES = 5
-GENERIC_PENALTY = 0.25
-PLAUSIBLE = math.log(0.3)
+GENERIC_PENALTY = 1.5
+PLAUSIBLE = math.log(0.15)
 NO_REPEAT = 3
+
+_ENGLISH_QUESTION = regex.compile(
+    r"(^|[.!?] )(wh(at(?! an? )|ere|en|ich|o|y)|how|(do|did|are|have|can|would) you)\b[^.!?]*$",
+    regex.IGNORECASE,
+)
 
 
 class TransformerChat:
@@ -30,10 +36,12 @@ class TransformerChat:
         self.longest_reply = trained.max_len
 
     def generate(self, prompt: Prompt, decoding: Decoding, attempt: int = 0) -> Iterator[str]:
-        pieces: list[int] = []
+        pieces, text = list[int](), ""
         for piece in self.pieces(prompt.text, decoding, attempt):
             pieces.append(piece)
-            yield _written_out(self._vocabulary.decode(pieces))
+            yield (text := _written_out(self._vocabulary.decode(pieces)))
+        if mark := _missing_stop(text):
+            yield text + mark
 
     @torch.inference_mode()
     def pieces(self, text: str, decoding: Decoding, attempt: int = 0) -> Iterator[int]:
@@ -71,11 +79,21 @@ class TransformerChat:
 
 
 def _particular(generic: Tensor, scores: Tensor) -> Tensor:
-    implausible = scores < scores.max() + PLAUSIBLE
-    return (scores - GENERIC_PENALTY * generic.cpu()).masked_fill(implausible, -math.inf)
+    best = scores.max()
+    penalty = GENERIC_PENALTY * (1 - best.exp()) ** 2  # a model that is sure is left alone
+    return (scores - penalty * generic.cpu()).masked_fill(scores < best + PLAUSIBLE, -math.inf)
 
 
 def _written_out(text: str) -> str:
     """Mend the habits of chat corpora: "i do . you ?" becomes "I do. You?"."""
     text = regex.sub(r" +(?=[,.!?;:](?![\w)(]))", "", text)
     return regex.sub(r"(?<=^|(?<!\.)[.!?] )[a-z]|\bi\b(?!\.e)", lambda m: m[0].upper(), text)
+
+
+def _missing_stop(text: str) -> str:
+    """People in chat corpora often leave off the last full stop or question mark."""
+    if not text[-1:].isalnum():
+        return ""
+    if detect(text) == "en":
+        return "?" if _ENGLISH_QUESTION.search(text) else "."
+    return "？" if text.endswith(("吗", "么", "か")) else "。"
