@@ -10,6 +10,7 @@ import subprocess
 import sys
 import termios
 import zipfile
+from functools import partial
 from pathlib import Path
 
 from bot.config import Config, default_env_file
@@ -146,7 +147,10 @@ def test_the_wheel_runs_from_any_folder(tmp_path):
 def test_ctrl_c_leaves_the_terminal_as_it_was():
     keyboard, terminal = pty.openpty()
     before = termios.tcgetattr(terminal)
-    with subprocess.Popen([*OSHABERI, "chat"], stdin=terminal, stdout=terminal) as child:
+    # A test run in the background inherits an ignored SIGINT, which no terminal has.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [*OSHABERI, "chat"]
+    with subprocess.Popen(command, stdin=terminal, stdout=terminal, preexec_fn=listen) as child:
         shown = b""
         while b"you> " not in shown:
             shown += os.read(keyboard, 1000)
