@@ -9,6 +9,7 @@ import typer
 
 from bot.cli.vector_options import VectorOptions, with_vector_options
 from nlp.errors import OshaberiError
+from nlp.vectors.wordlists import DEFAULT_GROUPS
 
 if TYPE_CHECKING:
     from nlp.vectors.space import Neighbour
@@ -69,7 +70,7 @@ def cluster(
     options: VectorOptions,
     words: Words = None,
     words_file: WordsFile = None,
-    k: Groups = 5,
+    k: Groups = DEFAULT_GROUPS,
     out: Out = None,
 ) -> None:
     """Sort words into groups, by k-means."""
@@ -106,7 +107,7 @@ def map_(
     options: VectorOptions,
     words: Words = None,
     words_file: WordsFile = None,
-    k: Groups = 5,
+    k: Groups = DEFAULT_GROUPS,
     out: Out = None,
 ) -> None:
     """Draw a map, by t-SNE, coloured by cluster."""

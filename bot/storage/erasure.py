@@ -14,9 +14,8 @@ from bot.storage.database import Database, Transaction
 from bot.storage.entries import Entry
 from bot.storage.opening import snapshots
 from bot.storage.preferences import Scope
-from bot.storage.schema import CommandUse, Exchange, InboxEntry, Preference
+from bot.storage.schema import DAY, CommandUse, Exchange, InboxEntry, Preference
 
-DAY = 86_400
 STALE_SECONDS = 15 * 60  # nobody is still waiting for an answer after this
 COMMAND_USE_SECONDS = 30 * DAY
 SNAPSHOT_SECONDS = DAY

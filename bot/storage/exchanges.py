@@ -11,7 +11,7 @@ from bot.messages import Event, Platform
 from bot.storage import entries
 from bot.storage.database import Database, Transaction
 from bot.storage.entries import Entry
-from bot.storage.schema import CommandUse, Exchange
+from bot.storage.schema import DAY, CommandUse, Exchange
 from nlp.chat.model import Turn
 from nlp.text.language import Language
 
@@ -50,8 +50,7 @@ def record(
     tx.session.add(
         Exchange(
             time=entry.received_at,
-            expires_at=entry.received_at
-            + (days * 86_400 if event.addressed else OVERHEARD_SECONDS),
+            expires_at=entry.received_at + (days * DAY if event.addressed else OVERHEARD_SECONDS),
             platform=event.place.platform,
             server=event.place.server,
             chat=event.place.chat,

@@ -7,7 +7,7 @@ from sqlalchemy import delete, select
 
 from bot.messages import Event, Platform
 from bot.storage.database import Transaction
-from bot.storage.schema import Preference
+from bot.storage.schema import DAY, Preference
 
 
 class Scope(NamedTuple):
@@ -55,7 +55,7 @@ def write(
     if value is None:
         tx.session.execute(delete(Preference).filter_by(**where))
     else:
-        expires_at = time.time() + days * 86_400 if days else None
+        expires_at = time.time() + days * DAY if days else None
         tx.session.merge(Preference(**where, value=tx.key.seal(value), expires_at=expires_at))
 
 

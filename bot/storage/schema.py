@@ -3,6 +3,8 @@
 from sqlalchemy import Double, Index, MetaData
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+DAY = 86_400
+
 
 class Base(DeclarativeBase):
     metadata = MetaData(

@@ -8,7 +8,7 @@ from charset_normalizer import from_bytes
 
 from nlp.errors import OshaberiError
 
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 # Only what English, Chinese and Japanese are saved in: among all code pages, short files misread.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "gb18030", "cp932", "euc_jp", "cp1252"]
 
@@ -24,7 +24,7 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 def decode_text(data: bytes, name: str, encoding: str | None = None) -> str:
     """`read_text` for bytes that are no file of their own. Errors call them `name`."""
-    if data.startswith(_GZIP_MAGIC):
+    if data.startswith(GZIP_MAGIC):
         data = _gunzip(data, name)
     text = _decode(data, name, encoding or detect_encoding(data, name))
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

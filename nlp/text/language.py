@@ -14,7 +14,8 @@ import regex
 Language = Literal["en", "zh", "ja"]
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 
-_CJK = r"[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}ー]"
+CJK_SCRIPTS = r"\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}"  # for character classes
+_CJK = rf"[{CJK_SCRIPTS}ー]"
 _NOT_PROSE = regex.compile(
     r"""
     https?://[!-~]+ | [@/][a-z0-9_]+ | (?<=\s)@\w+ | <a?:\w+:\d+> | <[@\#][!&]?\d+>

@@ -9,9 +9,9 @@ from typing import Any
 
 import regex
 
-from nlp.text.language import Language
+from nlp.text.language import CJK_SCRIPTS, Language
 
-_CJK = r"\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}ー"
+_CJK = rf"{CJK_SCRIPTS}ー"
 _RUN = regex.compile(rf"(?V1)(?P<cjk>[{_CJK}]+)| ?[[\w'’]--[{_CJK}]]+| ?[^\w\s]+|.", regex.DOTALL)
 _MECAB_LOCK = threading.Lock()  # a tagger has one lattice, which each parse overwrites
 

@@ -18,7 +18,7 @@ from typing import IO, cast
 import numpy as np
 
 from nlp.errors import OshaberiError
-from nlp.text.files import detect_encoding
+from nlp.text.files import GZIP_MAGIC, detect_encoding
 from nlp.vectors.table import Block
 
 _CHUNK_BYTES = 1 << 20
@@ -49,7 +49,7 @@ class VectorFile:
     def __init__(self, path: Path, file: io.BufferedReader, encoding: str | None = None) -> None:
         self.skipped: Counter[str] = Counter()
         self._path = path
-        zipped = file.peek(2).startswith(b"\x1f\x8b")
+        zipped = file.peek(2).startswith(GZIP_MAGIC)
         self._stream = cast(IO[bytes], gzip.GzipFile(fileobj=file) if zipped else file)
         self._encoding = encoding
 

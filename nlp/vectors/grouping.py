@@ -12,10 +12,12 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.manifold import TSNE
 
+from nlp.vectors.wordlists import DEFAULT_GROUPS
+
 _SAME_DISTANCE = 1e-5  # above the rounding error of float32, far below any two meanings
 
 
-def cluster(words: Sequence[str], vectors: np.ndarray, k: int = 5) -> list[list[str]]:
+def cluster(words: Sequence[str], vectors: np.ndarray, k: int = DEFAULT_GROUPS) -> list[list[str]]:
     """At most `k` k-means groups: the largest first, each led by its most typical word."""
     words, units = standardise(words, vectors)
     return [[words[row] for row in rows] for rows in k_means(units, k)]

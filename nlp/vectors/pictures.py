@@ -13,6 +13,7 @@ from nlp.vectors.grouping import k_means, standardise, t_sne, ward
 from nlp.vectors.layout import flow, scatter
 from nlp.vectors.lettering import Label, letter
 from nlp.vectors.sheet import Form, Sheet
+from nlp.vectors.wordlists import DEFAULT_GROUPS
 
 _PHONE_WIDTH = 26  # this many ems across a phone are about as large as its own text
 _PADDING = np.array([0.5, 0.2])  # between a label and the edge of its box
@@ -76,7 +77,7 @@ def tree_picture(words: Sequence[str], vectors: np.ndarray, *, form: Form = "png
 
 
 def map_picture(
-    words: Sequence[str], vectors: np.ndarray, k: int = 5, *, form: Form = "png"
+    words: Sequence[str], vectors: np.ndarray, k: int = DEFAULT_GROUPS, *, form: Form = "png"
 ) -> bytes:
     """A t-SNE map, in the colours that `cluster_picture` gives the same words' groups.
 

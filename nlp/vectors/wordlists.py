@@ -4,7 +4,7 @@ from itertools import groupby
 
 import regex
 
-from nlp.text.language import Language
+from nlp.text.language import CJK_SCRIPTS, Language
 from nlp.vectors.presets import PRESETS
 
 FEWEST_WORDS = 3
@@ -25,7 +25,7 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE,
 )
-_CJK = regex.compile(r"[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]")
+_CJK = regex.compile(rf"[{CJK_SCRIPTS}]")
 
 
 def split_words(text: str) -> list[str]:

@@ -7,11 +7,11 @@ from itertools import accumulate, islice, pairwise
 
 import regex
 
-from nlp.text.language import Language, detect, to_simplified
+from nlp.text.language import CJK_SCRIPTS, Language, detect, to_simplified
 from nlp.text.segment import segment
 
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:'\p{L}+)*")
-_UNSPACED = regex.compile(r"[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]")
+_UNSPACED = regex.compile(rf"[{CJK_SCRIPTS}]")
 _LINES_THAT_VOTE = 200
 
 

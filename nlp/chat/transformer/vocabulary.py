@@ -14,13 +14,13 @@ import regex
 import sentencepiece
 
 from nlp.text.clean import clean
-from nlp.text.language import Language, detect, to_simplified
+from nlp.text.language import CJK_SCRIPTS, Language, detect, to_simplified
 from nlp.text.segment import segment
 
 PAD, UNKNOWN, START, END = range(4)
 _RESERVED_PIECES = 4 + 256
 
-_CJK = r"[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}ー、。，！？]"
+_CJK = rf"[{CJK_SCRIPTS}ー、。，！？]"
 _SPACE_IN_CJK = regex.compile(rf"(?<={_CJK}) (?={_CJK})")
 
 
