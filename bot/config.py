@@ -93,12 +93,16 @@ class Config(BaseModel, frozen=True, hide_input_in_errors=True):
     chat_model_en: str | None = None
     chat_model_zh: str | None = None
     chat_model_ja: str | None = None
+    chat_server_model: str | None = None
+    chat_server_key: SecretStr | None = None
+    chat_server_timeout: float = Field(60, gt=0, le=600)
     max_tokens: int = Field(Decoding.max_tokens, ge=1, le=2048)
     context_tokens: int = Field(Decoding.context_tokens, ge=16, le=32_768)
     temperature: float = Field(Decoding.temperature, ge=0, le=2)
     top_p: float = Field(Decoding.top_p, gt=0, le=1)
 
     encoder_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    sentiment_model: str = "builtin"
     vectors_en: Path | None = None
     vectors_zh: Path | None = None
     vectors_ja: Path | None = None
