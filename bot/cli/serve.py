@@ -82,7 +82,7 @@ def _chat_in_terminal(config: "Config", *, insist: bool, use_history: bool, as_j
 
     async def converse() -> bool:
         if insist:  # a model that was asked for by name has no stand-in: fail before reading a line
-            await models.choose(config.languages[0])
+            await models.wait_for(config.languages[0])
         with open_database(config, create=True) as database:
             services = assemble(config, database, models, use_history=use_history)
             return await serve(services, [TerminalAdapter(as_json=as_json)])

@@ -49,16 +49,15 @@ async def chat(request: Request, text: str) -> None:
             NOT_SPOKEN, languages=" / ".join(LANGUAGE_NAMES[code] for code in config.languages)
         )
     async with request.typing():
+        prompt = await _prompt(text, request)
         try:
-            name, model = await models.choose(tongue.language)
+            pieces = [each async for each in models.reply(prompt, chat=request.event.place.chat)]
         except OshaberiError as error:
             raise RefusedError(NO_MODEL) from error
-        prompt = await _prompt(text, request)
-        answer = tongue.write(
-            "".join([sentence async for sentence in models.stream(model, prompt)])
-        )
+    answer = tongue.write("".join(piece.text for piece in pieces))
     if not answer:
         raise RefusedError(SPEECHLESS)
+    name = pieces[-1].model
     await request.send(Reply(answer, language=tongue.language, model=name))
     await request.database.run(_remember, request, Turn(text, answer), name)
 

@@ -4,7 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from nlp.errors import OshaberiError
 from nlp.text.language import Language
+
+
+class BusyError(OshaberiError):
+    """Too many requests are waiting for the model already."""
 
 
 class Turn(NamedTuple):
