@@ -10,8 +10,8 @@ from itertools import islice
 
 import regex
 
+from nlp.text.abuse import is_slur
 from nlp.text.language import Language, to_simplified
-from nlp.text.slurs import is_slur
 from nlp.vectors.frequencies import frequencies
 from nlp.vectors.japanese import Morpheme, morphemes
 

@@ -9,8 +9,8 @@ import pytest
 from nlp.encoder import Encoder
 from nlp.errors import OshaberiError
 from nlp.fetch import model_folder
+from nlp.text.abuse import is_slur
 from nlp.text.language import LANGUAGES
-from nlp.text.slurs import is_slur
 from nlp.vectors import default
 from nlp.vectors.default import open_default
 from nlp.vectors.grouping import cluster
