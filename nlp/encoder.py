@@ -62,8 +62,20 @@ class Encoder:
 
     @property
     def dimensions(self) -> int:
-        with self._lock:
-            return self._model.dimensions
+        return self._loaded().dimensions
+
+    @property
+    def network(self) -> Any:
+        """The transformers model, less its token table. It is shared, so change nothing."""
+        return self._loaded().network
+
+    def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """The first 128 tokens of each clean text."""
+        return [each.ids for each in self._loaded().tokenizer.encode_batch_fast(list(texts))]
+
+    def look_up(self, ids: torch.Tensor) -> torch.Tensor:
+        """The `inputs_embeds` that `network` takes for these tokens."""
+        return self._loaded().look_up(ids)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """A unit vector for each text, of which the first 128 tokens are read."""
@@ -76,14 +88,17 @@ class Encoder:
         """Each clean text as a whole, and its word alone as it stands `depth` of the way up."""
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             some = texts[start : start + _TEXTS_AT_ONCE]
-            with self._lock:
-                model = self._model
+            model = self._loaded()
             encodings = model.tokenizer.encode_batch(["".join(text) for text in some])
             for rows in _batches(encodings):
                 own = [_own_tokens(some[row], encodings[row]) for row in rows]
                 with self._lock:  # held for a batch, so that a long job lets short ones through
                     sentences, words = model.read([encodings[row].ids for row in rows], own, depth)
                 yield Reading([start + row for row in rows], sentences, words)
+
+    def _loaded(self) -> "_Model":
+        with self._lock:
+            return self._model
 
     @cached_property
     def _model(self) -> "_Model":
@@ -116,16 +131,20 @@ class _Model:
         self._table = network.get_input_embeddings().weight.detach()
         network.set_input_embeddings(torch.nn.Embedding(1, self._table.shape[1]))
         self._device, self._dtype = device, fast_dtype(device)
-        self._network = network.to(device, self._dtype).eval()
+        self.network = network.to(device, self._dtype).eval().requires_grad_(False)
         self._pools_first_token = _pools_first_token(folder)
         self.dimensions: int = network.config.hidden_size
+
+    def look_up(self, ids: torch.Tensor) -> torch.Tensor:
+        rows: torch.Tensor = self._table[ids.cpu()]
+        return rows.to(self._device, self._dtype)
 
     @torch.inference_mode()
     def read(
         self, ids: list[list[int]], own: list[list[bool]], depth: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        inputs = self._table[torch.tensor(ids)].to(self._device, self._dtype)
-        layers = self._network(inputs_embeds=inputs, output_hidden_states=True).hidden_states
+        inputs = self.look_up(torch.tensor(ids))
+        layers = self.network(inputs_embeds=inputs, output_hidden_states=True).hidden_states
         last, inner = layers[-1].float(), layers[round(depth * (len(layers) - 1))].float()
         sentences = last[:, 0] if self._pools_first_token else last.mean(dim=1)
         mask = torch.tensor(own, device=self._device)[..., None]

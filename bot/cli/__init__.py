@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from bot.cli import data, doctor, evaluate, serve, setup, train, vectors
+from bot.cli import data, doctor, evaluate, sentiment, serve, setup, train, vectors
 from bot.cli.common import EnvFile
 from bot.logs import start_logging
 from nlp.errors import OshaberiError
@@ -26,6 +26,7 @@ app = typer.Typer(
 app.command()(setup.setup)
 app.command()(serve.run)
 app.command()(serve.chat)
+app.command()(sentiment.sentiment)
 app.command()(doctor.doctor)
 app.add_typer(vectors.app, name="vectors")
 app.add_typer(data.app, name="data")

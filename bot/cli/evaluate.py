@@ -15,7 +15,16 @@ from bot.cli.common import (
     answer,
     load_config,
 )
+from bot.cli.sentiment import (
+    LabelColumn,
+    Labels,
+    SentimentModel,
+    TextColumn,
+    load_classifier,
+    show_figures,
+)
 from bot.cli.vector_options import VectorOptions, with_vector_options
+from training.sentiment.options import Layout
 
 app = typer.Typer(help="Measure a model on held-out data.", no_args_is_help=True)
 
@@ -50,6 +59,27 @@ def chat(
         "\n".join([f"{name} ({language})", *lines]),
         as_json,
     )
+
+
+@app.command()
+def sentiment(
+    file: Annotated[Path, typer.Argument(help="Labelled texts that the model has not seen.")],
+    model: SentimentModel = None,
+    labels: Labels = None,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Accuracy and macro-F1 of a sentiment model, with emoticons and without."""
+    from training.sentiment.evaluate import evaluate, true_labels
+    from training.sentiment.sheet import Sheet
+
+    sheet = Sheet.read(file, Layout(text_column, label_column, labels, encoding))
+    classifier = load_classifier(model, env_file)
+    figures, _ = evaluate(classifier, sheet.texts(), true_labels(sheet, classifier))
+    show_figures(str(file), figures, as_json)
 
 
 @app.command()

@@ -8,11 +8,14 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.common import Encoding, EnvFile, LanguageOption, load_config
+from bot.cli.common import Encoding, EnvFile, Json, LanguageOption, load_config
+from bot.cli.sentiment import LabelColumn, Labels, TextColumn, encoder_of, show_figures
 from bot.logs import start_logging
 from nlp.errors import OshaberiError
 from training.chat.options import DEFAULT_EPOCHS, Options
 from training.glove.options import Options as GloveOptions
+from training.sentiment.options import Layout
+from training.sentiment.options import Options as SentimentOptions
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +91,68 @@ def chat(
         log.info("Stopped, with a checkpoint. Repeat the command to go on.")
         raise typer.Exit(130)
     log.info("Done. Try it with: oshaberi chat --model %s", out)
+
+
+@app.command()
+def sentiment(
+    data: Annotated[list[Path], typer.Argument(help="Labelled CSV, TSV or JSON Lines files.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the model.")],
+    arch: Annotated[str, typer.Option(help="textcnn or bilstm.")] = SentimentOptions.arch,
+    encoder: Annotated[
+        bool, typer.Option(help="Also adapt the sentence encoder: more right, and slower.")
+    ] = SentimentOptions.encoder,
+    epochs: Annotated[int, typer.Option(min=1, help="At most.")] = SentimentOptions.epochs,
+    encoder_epochs: Annotated[
+        int, typer.Option(min=1, help="At most, for the encoder.")
+    ] = SentimentOptions.encoder_epochs,
+    patience: Annotated[
+        int, typer.Option(min=1, help="Stop early after so many epochs without gain.")
+    ] = SentimentOptions.patience,
+    min_count: Annotated[
+        int, typer.Option(min=1, help="Rarer words are unknown to the network.")
+    ] = SentimentOptions.min_count,
+    user_dict: Annotated[
+        Path | None, typer.Option(help="Words for jieba to keep whole, one a line.")
+    ] = None,
+    emoticons: Annotated[
+        bool, typer.Option(help="Whether the model reads emoji and emoticons.")
+    ] = SentimentOptions.emoticons,
+    balance: Annotated[
+        bool, typer.Option(help="Take all labels as equally likely, and weigh small files up.")
+    ] = SentimentOptions.balance,
+    labels: Labels = None,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    seed: int = SentimentOptions.seed,
+    encoding: Encoding = None,
+    as_json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Train a sentiment classifier, and measure it on texts that it has not seen."""
+    from nlp.sentiment.words import ARCHITECTURES
+    from training.sentiment.trainer import train
+
+    if arch not in ARCHITECTURES:
+        raise OshaberiError(f"There is no --arch {arch}. Choose {' or '.join(ARCHITECTURES)}.")
+    options = SentimentOptions(
+        data=tuple(data),
+        out=out,
+        layout=Layout(text_column, label_column, labels, encoding),
+        arch=arch,
+        encoder=encoder,
+        epochs=epochs,
+        encoder_epochs=encoder_epochs,
+        patience=patience,
+        min_count=min_count,
+        user_dict=user_dict,
+        emoticons=emoticons,
+        balance=balance,
+        seed=seed,
+    )
+    config = load_config(env_file)
+    for file, figures in train(options, encoder_of(config), config.device).items():
+        show_figures(file, figures, as_json, note=", held out")
+    log.info("Done. Try it with: oshaberi sentiment --model %s", out)
 
 
 @app.command()

@@ -1,10 +1,12 @@
 """Cutting text into words: jieba for Chinese, MeCab for Japanese."""
 
+import copy
 import logging
 import tempfile
 import threading
 import warnings
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
 from typing import Any
 
 import regex
@@ -23,11 +25,26 @@ def segment(text: str, language: Language) -> list[str]:
         if not run["cjk"]:
             words.append(run[0])
         elif language == "ja":
-            with _MECAB_LOCK:
-                words += _mecab().parse(run[0]).split()
+            words += cut_japanese(run[0])
         else:
             words += _jieba().cut(run[0])
     return words
+
+
+def cut_japanese(run: str) -> list[str]:
+    with _MECAB_LOCK:
+        return list(_mecab().parse(run).split())
+
+
+def chinese_cutter(dictionary: Mapping[str, int | None]) -> Callable[[str], Iterable[str]]:
+    """jieba, knowing these words too. A word with no frequency gets enough to stay whole."""
+    tokenizer = _jieba()
+    if dictionary:
+        tokenizer = copy.copy(tokenizer)
+        tokenizer.FREQ = dict(tokenizer.FREQ)  # everyone else's cuts stay as they were
+        for word, frequency in dictionary.items():
+            tokenizer.add_word(word, frequency)
+    return partial(tokenizer.cut, HMM=False)  # guessing at unknown words takes a third of the time
 
 
 @cache

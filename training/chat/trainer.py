@@ -24,11 +24,11 @@ from training.chat.options import Options
 from training.chat.presets import PRESETS
 from training.corpora import write_corpus
 from training.curves import draw_losses
+from training.output import CURVE, HELD_OUT, refuse_if_used
 from training.team import Team
 
 log = logging.getLogger(__name__)
 
-HELD_OUT, CURVE = "held-out.jsonl", "loss.png"
 SECONDS_BETWEEN_CHECKPOINTS = 60
 SAMPLE_REPLIES = 4
 
@@ -38,7 +38,7 @@ def train(options: Options, team: Team, stop_asked: Callable[[], bool] = lambda:
     checkpoint = options.out / CHECKPOINT
     resumed = checkpoint.exists()
     if not resumed:
-        _refuse_if_used(options.out)
+        refuse_if_used(options.out)
     material = Material.gather(options)
     position = Position(material.fingerprint(options))
     if resumed:
@@ -167,13 +167,6 @@ class _Run:
                 " ".join(clean(text).split()),
                 reply(chat, Prompt(text, language), Decoding()),
             )
-
-
-def _refuse_if_used(out: Path) -> None:
-    if out.is_file() or (out.is_dir() and any(out.iterdir())):
-        raise OshaberiError(
-            f"{out} is not empty, and training will not overwrite it. Choose another --out."
-        )
 
 
 def _same_run(saved: Position, wanted: Position, out: Path) -> Position:

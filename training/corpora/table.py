@@ -1,8 +1,8 @@
-"""CSV and TSV: a prompt and its reply on each row."""
+"""CSV and TSV: the rows of any table, and tables with a prompt and its reply on each row."""
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import NamedTuple
@@ -20,7 +20,7 @@ _MOST_TITLE_ROWS = 5
 _EXPORT_COLUMNS = {"platform", "prompt", "reply", TRAINABLE}
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     line: int
     cells: list[str]
 
@@ -30,15 +30,27 @@ class _Row(NamedTuple):
         return [column for column, cell in enumerate(self.cells) if cell.strip()]
 
 
-def read_table(source: Source) -> Corpus:
-    delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(source, delimiter))
+HeaderTest = Callable[[list[str]], object]  # true of the cells of a header
+
+
+def read_rows(source: Source, is_header: HeaderTest) -> tuple[Row | None, list[Row]]:
+    """The header and the rows below it, or no header and every row."""
+    delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(source, delimiter, is_header))
     rows = list(_rows(source, delimiter))
-    if (at := _find_header(rows)) is not None:
-        return _read_named(source, rows[at], rows[at + 1 :])
+    if (at := _find_header(rows, is_header)) is None:
+        return None, rows
+    # Files that were joined repeat their header.
+    return rows[at], [row for row in rows[at + 1 :] if row.cells != rows[at].cells]
+
+
+def read_table(source: Source) -> Corpus:
+    header, rows = read_rows(source, pair_fields)
+    if header:
+        return _read_named(source, header, rows)
     return Corpus(from_pairs(_read_unnamed(source, rows)))
 
 
-def _read_named(source: Source, header: _Row, rows: list[_Row]) -> Corpus:
+def _read_named(source: Source, header: Row, rows: list[Row]) -> Corpus:
     names = [normalise(cell) for cell in header.cells]
     columns = [names.index(name) for name in pair_fields(names) or ()]
     consent = names.index(TRAINABLE) if TRAINABLE in names else None
@@ -46,9 +58,7 @@ def _read_named(source: Source, header: _Row, rows: list[_Row]) -> Corpus:
     pairs: list[Pair] = []
     untrainable = 0
     for row in rows:
-        if row.cells == header.cells:  # Files that were joined repeat their header.
-            continue
-        _check_width(source, row, least=max(*columns, consent or 0) + 1, most=len(names))
+        check_width(source, row, least=max(*columns, consent or 0) + 1, most=len(names))
         if consent is not None and not is_trainable(row.cells[consent], source, row.line):
             untrainable += 1
             continue
@@ -59,7 +69,7 @@ def _read_named(source: Source, header: _Row, rows: list[_Row]) -> Corpus:
     return Corpus(from_pairs(pairs), untrainable)
 
 
-def _read_unnamed(source: Source, rows: list[_Row]) -> Iterator[Pair]:
+def _read_unnamed(source: Source, rows: list[Row]) -> Iterator[Pair]:
     body = list(dropwhile(lambda row: len(row.filled) < 2, rows))
     if not body:
         return
@@ -71,11 +81,11 @@ def _read_unnamed(source: Source, rows: list[_Row]) -> Iterator[Pair]:
         )
     prompt, reply = body[0].filled
     for row in body:
-        _check_width(source, row, least=reply + 1, most=reply + 1)
+        check_width(source, row, least=reply + 1, most=reply + 1)
         yield row.cells[prompt], row.cells[reply]
 
 
-def _check_width(source: Source, row: _Row, *, least: int, most: int) -> None:
+def check_width(source: Source, row: Row, *, least: int, most: int) -> None:
     if len(row.cells) < least or row.filled[-1] >= most:
         raise source.error(
             row.line,
@@ -84,23 +94,23 @@ def _check_width(source: Source, row: _Row, *, least: int, most: int) -> None:
         )
 
 
-def _find_header(rows: list[_Row]) -> int | None:
+def _find_header(rows: list[Row], is_header: HeaderTest) -> int | None:
     top = rows[: _MOST_TITLE_ROWS + 1]
-    return next((at for at, row in enumerate(top) if pair_fields(row.cells)), None)
+    return next((at for at, row in enumerate(top) if is_header(row.cells)), None)
 
 
-def _fit(source: Source, delimiter: str) -> tuple[bool, int]:
+def _fit(source: Source, delimiter: str, is_header: HeaderTest) -> tuple[bool, int]:
     """How well a delimiter explains the first rows: whether it finds a header, how many it splits.
 
     `csv.Sniffer` goes by how often a character occurs, which the commas of prose lead astray.
     """
-    rows: list[_Row] = []
+    rows: list[Row] = []
     with suppress(OshaberiError):
         rows.extend(islice(_rows(source, delimiter), _SAMPLE_ROWS))
-    return _find_header(rows) is not None, sum(len(row.filled) > 1 for row in rows)
+    return _find_header(rows, is_header) is not None, sum(len(row.filled) > 1 for row in rows)
 
 
-def _rows(source: Source, delimiter: str) -> Iterable[_Row]:
+def _rows(source: Source, delimiter: str) -> Iterable[Row]:
     if delimiter != "\t":
         return _parse(source, delimiter, quoted=True)
     # Spreadsheets quote their TSV. Scripts mostly do not, and then a quote is only text.
@@ -109,7 +119,7 @@ def _rows(source: Source, delimiter: str) -> Iterable[_Row]:
     return _parse(source, delimiter, quoted=False)
 
 
-def _parse(source: Source, delimiter: str, *, quoted: bool) -> Iterator[_Row]:
+def _parse(source: Source, delimiter: str, *, quoted: bool) -> Iterator[Row]:
     """The rows that are not empty, each with the line that it begins on."""
     reader = csv.reader(
         io.StringIO(source.text),
@@ -121,7 +131,7 @@ def _parse(source: Source, delimiter: str, *, quoted: bool) -> Iterator[_Row]:
     line = 1
     try:
         for cells in reader:
-            if (row := _Row(line, cells)).filled:
+            if (row := Row(line, cells)).filled:
                 yield row
             line = reader.line_num + 1
     except csv.Error as error:

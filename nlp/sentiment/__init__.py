@@ -1,0 +1,1 @@
+"""Sentiment: how a text feels, how sure that is, and which words say so."""
