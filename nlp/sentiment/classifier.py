@@ -7,12 +7,11 @@ from itertools import islice
 import torch
 from torch import Tensor
 
+from nlp.sentiment import NEUTRAL
 from nlp.sentiment.cleaning import Post
 from nlp.sentiment.model import Model
 from nlp.text.clean import clean
 from nlp.text.language import Language
-
-NEGATIVE, NEUTRAL, POSITIVE = "negative", "neutral", "positive"
 
 _TEXTS_AT_ONCE = 4096
 _WORDS_TRIED, _WORDS_SHOWN = 16, 3

@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from nlp.errors import OshaberiError
-from nlp.sentiment.classifier import NEGATIVE, POSITIVE, Classifier, Verdict
+from nlp.sentiment import NEGATIVE, POSITIVE
+from nlp.sentiment.classifier import Classifier, Verdict
 from nlp.sentiment.cleaning import EMOTICON
 from training.sentiment.labels import name_labels, tidy
 from training.sentiment.material import Example

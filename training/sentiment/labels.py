@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from contextlib import suppress
 
 from nlp.errors import OshaberiError
-from nlp.sentiment.classifier import NEGATIVE, NEUTRAL, POSITIVE
+from nlp.sentiment import NEGATIVE, NEUTRAL, POSITIVE
 
 _SYNONYMS = {
     NEGATIVE: "neg 负面 負面 消极 消極 负向 ネガティブ",
@@ -18,8 +19,10 @@ _USUAL = {word: label for label, words in _SYNONYMS.items() for word in words.sp
 def tidy(label: str) -> str:
     """One spelling, whatever a spreadsheet or a typist did to it."""
     label = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
-    if whole := re.fullmatch(r"['+]?(-?\d+)([.,]0+)?", label):
-        return str(int(whole[1]))
+    label = label.lstrip("'").rstrip(".。") or label
+    with suppress(ValueError):
+        if (number := float(label.replace(",", "."))).is_integer():
+            return str(int(number))
     return _USUAL.get(label, label)
 
 

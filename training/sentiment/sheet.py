@@ -97,8 +97,8 @@ def _table(source: Source, layout: Layout) -> tuple[list[str], list[Row]]:
         return _find(cells, "text", layout.text_column) is not None
 
     header, rows = read_rows(source, names_text)
-    if header is None:
-        rows = list(dropwhile(lambda row: len(row.filled) < 2, rows)) or rows  # titles
+    if header is None and 2 * sum(len(row.filled) > 1 for row in rows) > len(rows):
+        rows = list(dropwhile(lambda row: len(row.filled) < 2, rows))  # titles
     if not rows:
         return [], []
     width = len((header or rows[0]).cells)
