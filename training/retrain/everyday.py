@@ -10,9 +10,11 @@ from training.retrain.examples import Example, normalised
 
 
 def everyday(
-    use: Literal["anchors", "general"], language: Language, examples: Iterable[Example] = ()
+    use: Literal["anchors", "reserve", "general"],
+    language: Language,
+    examples: Iterable[Example] = (),
 ) -> list[Turn]:
-    """Tuning sees the anchors, and the verdict the general set. Neither sees the other.
+    """Tuning has the anchors and the reserve. The general set is the verdict's alone.
 
     Prompts that `examples` answer are left out: there, the model is meant to change.
     """

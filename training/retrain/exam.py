@@ -29,6 +29,10 @@ class Marks:
     log_likelihoods: Floats
     tokens: int
 
+    def lead_over(self, other: "Marks") -> float:
+        """In nats a token."""
+        return float(self.log_likelihoods.sum() - other.log_likelihoods.sum()) / self.tokens
+
 
 @dataclass(frozen=True)
 class Examiner:

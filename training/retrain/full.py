@@ -10,11 +10,11 @@ from nlp.chat.model import Turn
 from nlp.chat.transformer.batch import Batch, Pair
 from nlp.chat.transformer.folder import Trained
 from nlp.chat.transformer.vocabulary import PAD
-from training.retrain.tuning import Recipe
+from training.retrain.tuning import Recipe, mixed_precision
 
 
 class FullStudent:
-    recipe = Recipe(rate=3e-4, epochs=6, examples_a_step=8, anchors_a_step=8, anchor_weight=2.0)
+    recipe = Recipe(rate=3e-4, epochs=5, examples_a_step=8, anchors_a_step=8, anchor_weight=5.0)
 
     def __init__(self, folder: Path, device: torch.device) -> None:
         self._model = Trained.load(folder)
@@ -27,8 +27,9 @@ class FullStudent:
     def predict(self, pairs: Sequence[Pair]) -> Tensor:
         network = self._model.network
         prompts, inputs, targets = Batch.of(pairs, network.device)
-        memory = network.encode(prompts)
-        return network.predict(network.decode(inputs, memory), memory)[targets != PAD]
+        with mixed_precision(network.device):
+            memory = network.encode(prompts)
+            return network.predict(network.decode(inputs, memory), memory)[targets != PAD]
 
     def save(self, folder: Path) -> None:
         self._model.save(folder)

@@ -21,7 +21,7 @@ from nlp.chat.template import Template
 from nlp.chat.transformer.batch import Pair
 from nlp.device import fast_dtype
 from nlp.text.language import Language
-from training.retrain.tuning import Recipe, shared_length
+from training.retrain.tuning import Recipe, mixed_precision, shared_length
 
 RANK = 16
 # No gradient flows below the adapted layers, so those keep no activations either.
@@ -77,10 +77,7 @@ class LoraStudent:
         visible = ((owners[:, None] == owners) | (owners == 0)).tril()
         dtype = self._network.dtype
         mask = torch.zeros_like(visible, dtype=dtype).masked_fill(~visible, torch.finfo(dtype).min)
-        with (
-            torch.autocast(self._device.type, torch.bfloat16, enabled=dtype == torch.bfloat16),
-            disable_input_dtype_casting(self._network),
-        ):
+        with mixed_precision(self._device), disable_input_dtype_casting(self._network):
             logits: Tensor = self._network(
                 input_ids=tokens[None],
                 position_ids=places[None],

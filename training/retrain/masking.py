@@ -2,6 +2,8 @@
 
 import regex
 
+from nlp.text.links import LINK
+
 MASK = "▮"
 
 # One character for one, so that a match in the narrowed text has the same place in the original.
@@ -12,37 +14,42 @@ _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {
 _LONG_VOWEL_AS_DASH = regex.compile(r"(?<=\d)[ーｰ](?=\d)")
 
 # Chinese and Japanese put no space around these, so the edges are ASCII's and never `\b`.
-_LINK_REST = r"""(?: [!-~]* [a-z0-9/=_\#&%+~-] )?"""
-_PRIVATE = regex.compile(
-    rf"""
-    (?P<mention> <(@[!&]?|\#)\d+> )
-    | (?<![a-z0-9]) (?: [a-z][a-z0-9+]{{1,15}}:// | www\. | mailto: ) [^\s、。「」『』]*?
-      (?= [.,!?;:)>"']* (?: \s | $ | [、。「」『』] )
-        | (?<![/=_\#]|[^\x00-\x7f]) [.,!?;:)>"']* [^\x00-\x7f] )
-    | (?<![a-z0-9._%+-]) [a-z0-9._%+'-]++ (?: @ | \ ?[(\[]at[)\]]\ ? ) [a-z0-9-]+ (?: \.[a-z0-9-]+ )+
-    | (?<![a-z0-9.-]) (?: [a-z0-9-]++\. )+
-      (?: (?-i: com|net|org|edu|gov|info|io|gg|dev|app|xyz|cn|jp|tw|hk|uk|de|ru|ly|tv|co )
-          (?![a-z0-9]) (?: [/?] [a-z0-9] {_LINK_REST} )?
-        | (?<=[a-z]\.) [a-z]{{2,6}} / [a-z0-9+@] {_LINK_REST} )
-    | (?<![\d.]) (?: \d{{1,3}}\. ){{3}} \d{{1,3}} (?: :\d+ )? (?!\.?\d)
-    | (?<![a-z0-9]) (?P<mention> @ (?! \d+ (?:[ap]m)? (?![a-z0-9_]) )
-        (?: [a-z0-9_]+ (?:\.[a-z0-9_]+)* | (?<![^\x00-\x7f]\w{{0}}@\w) \w{{1,12}} (?!\w) ) )
-    | (?<=(?: password | passcode | api[ _]?key | token | 密码 | 密碼 | パスワード )
-        \ ? (?: [:=是为為は] | \ is ) \ ? ) (?=[!-~]*\d) [!-~]{{3,}} [a-z0-9]
-    | (?P<token> (?<![a-z0-9_+/-]) (?: \d+: )? [a-z0-9_+/-]{{20,}}+ (?: \.[a-z0-9_-]{{6,}} )* =* )
+_MENTION = regex.compile(
+    r"""
+    <(?: @[!&]? | \# ) \d+>
+    | (?<![a-z0-9_.]) @ (?! [\d:]+ (?:[ap]m)? (?![a-z0-9_]) )           # not "meet @5pm"
+      (?: [a-z0-9_]+ (?: \.[a-z0-9_]+ )*
+        | \w{1,8}? (?: さん | くん | ちゃん | 様 ) | \w{1,8} (?!\w) | \w{4} )  # a guess at its end
     """,
     regex.VERBOSE | regex.IGNORECASE,
 )
+_ADDRESS = regex.compile(
+    r"""
+    (?<![a-z0-9._%+'-]) [a-z0-9._%+'-]++ (?: @ | \ ?[(\[]at[)\]]\ ? )
+    [a-z0-9-]+ (?: \.[a-z0-9-]+ )+
+    """,
+    regex.VERBOSE | regex.IGNORECASE,
+)
+_SECRET = regex.compile(
+    r"""
+    (?<= (?: password | passcode | api[ _]?key | token | 密码 | 密碼 | パスワード )
+         \ ? (?: [:=是为為は] | \ is ) \ ? )
+    (?= [!-~]*\d ) [!-~]{3,} [a-z0-9]
+    """,
+    regex.VERBOSE | regex.IGNORECASE,
+)
+_LONG_WORD = regex.compile(r"(?a)(?<![\w+/-])(?:\d+:)?[\w+/-]{20,}+(?:\.[\w-]{6,})*=*")
 _NUMBER = regex.compile(
     r"""
     (?P<innocent>
-        (?: (?:19|20)\d\d ([-./]) [01]?\d [-./] [0-3]?\d | [0-3]?\d [-./] [0-3]?\d [-./] (?:19|20)\d\d
-          | (?:19|20)\d\d [01]\d [0-3]\d | (?:19|20)\d\d \ ?-\ ? (?:19|20)\d\d
-          | \d\d? [:.] [0-5]\d (?: \ ?-\ ? \d\d? [:.] [0-5]\d )? | \d+00 \ ?-\ ? \d+00
-          | \d{1,3} (?: ,\d{3} )+ | \d+ \. \d+ | [1-9]\d* 00000
+        (?: (?P<year> (?:19|20)\d\d ) [-./] [01]?\d [-./] [0-3]?\d
+          | [0-3]?\d [-./] [0-3]?\d [-./] (?&year)
+          | (?&year) [01]\d [0-3]\d | (?&year) - (?&year)
+          | (?P<time> \d\d? [:.] [0-5]\d ) (?: - (?&time) )?
+          | \d+00 - \d+00 | [1-9]\d* 00000 | \d{1,3} (?: ,\d{3} )+ | \d+ \. \d+
         ) (?! [-.]?\d )
-      | \p{Sc} \ ? \d+ (?: [-.,]\d+ )*
-      | \d+ (?: [-.,]\d+ )* \ ? (?: \p{Sc} | [円元块塊万萬] | (?:dollars|euros|pounds|yen|yuan)\b )
+      | \p{Sc} \ ? (?P<amount> \d++ (?: [-.,]\d++ )* )
+      | (?&amount) \ ? (?: \p{Sc} | [円元块塊万萬] | (?:dollars|euros|pounds|yen|yuan)\b )
     )
     | (?: \+ | \( (?=\d+\)) )? \d++ (?: (?: [-. ] | \)[- ]? | \ ?\( (?=\d+\)) ) \d++ (?!:\d) )*
     """,
@@ -77,14 +84,18 @@ def _find(text: str) -> list[tuple[int, int, bool]]:
     """Where each private thing starts and ends, in order, and whether it is a mention."""
     narrow = _LONG_VOWEL_AS_DASH.sub("-", text.translate(_NARROW))
     found = []
-    for match in _PRIVATE.finditer(narrow):
-        if not match["token"] or _is_random(match[0]):
-            found.append((*match.span(), bool(match["mention"])))
-            narrow = narrow[: match.start()] + MASK * len(match[0]) + narrow[match.end() :]
-    for match in _NUMBER.finditer(narrow):
-        if not match["innocent"] and _is_phone(match[0]):
-            found.append((*match.span(), False))
+    for pattern in (_ADDRESS, LINK, _MENTION, _SECRET, _LONG_WORD, _NUMBER):
+        for match in filter(_is_private, pattern.finditer(narrow)):
+            start, end = match.span()
+            found.append((start, end, pattern is _MENTION))
+            narrow = narrow[:start] + MASK * (end - start) + narrow[end:]
     return sorted(found)
+
+
+def _is_private(match: regex.Match[str]) -> bool:
+    if match.re is _NUMBER:
+        return not match["innocent"] and _is_phone(match[0])
+    return match.re is not _LONG_WORD or _is_random(match[0])
 
 
 def _is_random(word: str) -> bool:

@@ -22,9 +22,10 @@ from training.retrain.everyday import everyday
 from training.retrain.exam import Examiner, Marks
 from training.retrain.examples import Example, split, too_few_to_judge
 from training.retrain.full import FullStudent
-from training.retrain.tuning import Curves, Student, tune
+from training.retrain.tuning import Curves, Student, Tether, tune
 
 TUNING_MINUTES = 30.0
+RESERVE_ALLOWANCE = 0.015  # nats a token; well inside the verdict's 5%, as two sets never agree
 MOST_JUDGED = 96
 LONGEST_JUDGED_BYTES = 400  # of a reply; scoring takes memory for each token, times the vocabulary
 SAMPLES = {"trained": 3, "held-out": 5, "general": 4}
@@ -95,16 +96,24 @@ def run_trial(
         return Examiner(sources.load(str(model), language, device), language, name)
 
     # First, so that a base that cannot serve is refused before any work is spent on it.
-    before = _sit(examiner(current or base, "current model"), paper)
-    origin = examiner(base, "base model").mark(general) if current else before.general
+    reserve = everyday("reserve", language, examples)
+    judge, allowance = examiner(base, "base model"), RESERVE_ALLOWANCE
+    if current:
+        origin, base_reserve = judge.mark(general), judge.mark(reserve)
+        del judge
+        judge = examiner(current, "current model")
+        allowance -= max(0.0, judge.mark(reserve).lead_over(base_reserve))
+    before = _sit(judge, paper)
+    del judge
 
     _free_memory()
     torch.manual_seed(seed)
     student = _student(base, language, pick_device(device))
-    anchors = everyday("anchors", language, examples)
+    tether, anchors = Tether(student, reserve), everyday("anchors", language, examples)
     curves = tune(student, train, held_out, anchors, minutes=minutes, seed=seed)
+    kept_share = tether.draw_back(allowance)
     student.save(out)
-    del student
+    del student, tether
 
     candidate = examiner(out, "candidate")
     after = _sit(candidate, paper)
@@ -114,7 +123,8 @@ def run_trial(
         "trained_examples": len(train),
         "held_out_examples": len(held_out),
         "general_examples": len(general),
-        **_compare(before, after, origin),
+        **_compare(before, after, origin if current else before.general),
+        "kept_share": kept_share,
         "fit": fit,
         "fit_luck": fit_luck,
         "order": sum(in_order) / len(in_order) if in_order else 1.0,

@@ -19,12 +19,14 @@ from torch import Tensor
 
 from nlp.chat.model import Turn
 from nlp.chat.transformer.batch import Pair
+from nlp.device import fast_dtype
 from nlp.progress import progress
 
-LIKELIEST = 32
+LIKELIEST = 256
 TOKENS_AT_ONCE = 640  # bounds memory; a step with more is taken in parts
 WARM_UP_SHARE = 0.1
-CURVE_POINTS = 4
+CURVE_POINTS = 3
+KEPT_SHARES = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25)
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def tune(
     recipe, chance, began = student.recipe, random.Random(seed), time.monotonic()
     pairs, watched = list(map(student.encode, train)), list(map(student.encode, held_out))
     steps = recipe.epochs * math.ceil(len(pairs) / recipe.examples_a_step)
-    drawn = chance.sample(anchors, min(len(anchors), steps * recipe.anchors_a_step))
+    drawn = chance.sample(anchors, min(len(anchors), steps * recipe.anchors_a_step // 2))
     remembered = _remember(student, list(map(student.encode, drawn)))
     lessons = _rounds(len(pairs), recipe.examples_a_step, chance)
     reminders = _rounds(len(remembered), recipe.anchors_a_step, chance)
@@ -105,6 +107,38 @@ def tune(
                 curves.held_out.append((step, _mean_loss(student, watched)))
             report(done, seconds, f"tuning, loss {loss:.2f}")
     return curves
+
+
+class Tether:
+    """Remembers the base, to draw a student that has strayed too far back towards it."""
+
+    def __init__(self, student: Student, reserve: Sequence[Turn]) -> None:
+        self._student, self._reserve = student, list(map(student.encode, reserve))
+        self._base = [weight.detach().clone() for weight in student.weights]
+        self._base_loss = _mean_loss(student, self._reserve)
+
+    def draw_back(self, allowance: float) -> float:
+        """Keep the largest share of the change that costs the reserve at most `allowance` nats
+        a token, or else the share that costs least. Returns that share."""
+        tuned = [weight.detach().clone() for weight in self._student.weights]
+        costs = {}
+        for share in KEPT_SHARES:
+            self._blend(tuned, share)
+            costs[share] = _mean_loss(self._student, self._reserve) - self._base_loss
+            if costs[share] <= allowance:
+                return share
+        self._blend(tuned, share := min(costs, key=costs.__getitem__))
+        return share
+
+    @torch.no_grad()
+    def _blend(self, tuned: list[Tensor], share: float) -> None:
+        for weight, start, end in zip(self._student.weights, self._base, tuned, strict=True):
+            weight.copy_(start.lerp(end, share))
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """The weights that learn stay in float32, where small steps are not rounded away."""
+    return torch.autocast(device.type, torch.bfloat16, fast_dtype(device) == torch.bfloat16)
 
 
 def shared_length(pairs: Sequence[Pair]) -> int:
