@@ -45,6 +45,10 @@ def _matching(pattern: str, expected: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def _phrases(value: str) -> list[str]:
+    return [each.strip() for each in regex.split(r"[,;、，；\n]", value) if each.strip()]
+
+
 def _codes(value: str) -> list[str]:
     return list(dict.fromkeys(regex.findall(r"[^\s,;、，]+", value.lower())))
 
@@ -55,6 +59,8 @@ SocketUrl = Annotated[str, _matching(r"wss?://\S+", "a ws:// or wss:// address")
 Token = Annotated[SecretStr, _matching(r"[A-Za-z0-9_.:-]+", "the token alone, with no spaces")]
 Key = Annotated[SecretStr, _matching(r"[A-Za-z0-9_-]{43}=", "the 44 characters of a key file")]
 Device = Annotated[str, _matching(r"auto|cpu|cuda(:\d+)?", "auto, cpu, cuda or cuda:N")]
+Phrases = Annotated[tuple[str, ...], BeforeValidator(_phrases)]
+ChatId = Annotated[str, _matching(r"(discord|telegram):-?\d+", "discord:ID or telegram:ID")]
 SqliteUrl = Annotated[SecretStr, _matching(r"sqlite:///[^:?][^?]*", "sqlite:/// and a file's path")]
 
 
@@ -80,6 +86,7 @@ class Config(BaseModel, frozen=True, hide_input_in_errors=True):
 
     discord_token: Token | None = None
     discord_message_content: bool = False
+    discord_training_permitted: bool = False
     discord_api_url: WebUrl = "https://discord.com/api/v10"
     discord_gateway_url: SocketUrl = "wss://gateway.discord.gg/"
     telegram_token: Token | None = None
@@ -106,6 +113,15 @@ class Config(BaseModel, frozen=True, hide_input_in_errors=True):
     vectors_en: Path | None = None
     vectors_zh: Path | None = None
     vectors_ja: Path | None = None
+
+    person_rate: int = Field(30, ge=1)
+    chat_rate: int = Field(90, ge=1)
+    queue_limit: int = Field(200, ge=2)
+    burst_seconds: float = Field(0.7, ge=0, le=5)
+    word_filter: bool = True
+    filter_words: Phrases = ()
+    filter_exceptions: Phrases = ()
+    alert_chat: ChatId | None = None
 
     home: Path | None = None
     database_url: SqliteUrl | None = None

@@ -2,87 +2,154 @@
 
 import asyncio
 import logging
-from collections.abc import Hashable
-from dataclasses import replace
+from collections import deque
+from collections.abc import Coroutine, Hashable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from typing import Any
 
 from bot import router
 from bot.adapters.base import Adapter, UndeliverableError
+from bot.admission import Admission, Admitted, Load, TurnedAway
 from bot.commands.request import Services
-from bot.messages import Event, Platform
-from bot.profile import Profile
-from bot.storage import entries, exchanges, preferences
-from bot.storage.database import Transaction
-from bot.storage.entries import Ending, Entry
-from bot.storage.erasure import STALE_SECONDS
-from bot.storage.preferences import Scope
+from bot.messages import Event, Platform, Reply
+from bot.rates import Rate
+from bot.storage import entries, moving
+from bot.storage.database import DiskFullError
+from bot.storage.entries import CalledOffError, Ending, Entry
+from bot.wording import Tongue
 from nlp.text.clean import clean
 
 log = logging.getLogger(__name__)
 
 CLOSING_SECONDS = 8  # container runtimes kill ten seconds after asking
+MOST_NOTICES_AT_ONCE = 100
+
+
+@dataclass(eq=False)
+class _Job:
+    adapter: Adapter
+    entry: Entry
+    delay: float = 0  # in a burst, more is likely to come
+    task: asyncio.Task[None] | None = None
 
 
 class Inbox:
     def __init__(self, services: Services) -> None:
         self._services, self._database = services, services.database
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._last: dict[Hashable, asyncio.Task[None]] = {}  # by conversation
+        self._admission = Admission(services)
+        self._queues: dict[Hashable, deque[_Job]] = {}  # by conversation
+        self._conversations: set[asyncio.Task[None]] = set()
+        self._notices: set[asyncio.Task[None]] = set()
+        self._disk_notices = Rate(1)
+        self._door = asyncio.Lock()  # events enter one at a time, in the order that they came
+        # Entries that were in hand at a crash run one at a time, so that only one is blamed next.
+        self._probation = asyncio.Lock()
         self._closing = False
 
     async def resume(self, adapter: Adapter) -> None:
         for entry in await self._database.run(entries.waiting, adapter.platform):
-            self._enqueue(adapter, entry)
+            self._enqueue(_Job(adapter, entry))
+        self._services.alerts.attach(adapter)
 
     async def receive(self, adapter: Adapter, event: Event) -> None:
-        if entry := await self._database.run(_admit, _cleaned(event)):
-            self._enqueue(adapter, entry)
+        async with self._door:
+            queue = self._queues.get(event.conversation)
+            last = queue[-1] if queue else None
+            try:
+                decision = await self._database.run(
+                    self._admission.decide, event, last.entry if last else None, self._load()
+                )
+            except DiskFullError as error:
+                decision = self._no_room(event, error)
+            match decision:
+                case Admitted(entry, merged=True) if last:
+                    self._call_off(last)
+                    self._enqueue(_Job(adapter, entry, self._services.config.burst_seconds))
+                case Admitted(entry):
+                    self._enqueue(_Job(adapter, entry))
+                case TurnedAway():
+                    self._turn_away(adapter, event, decision)
 
     async def suggest(self, command: str, argument: str, typed: str, locale: str) -> list[str]:
         return await router.suggest(self._services, command, argument, clean(typed), locale)
 
     async def chat_moved(self, platform: Platform, old: str, new: str) -> None:
-        await self._database.run(_move_chat, platform, old, new)
+        await self._database.run(moving.move_chat, platform, old, new)
 
     async def idle(self) -> None:
-        while self._tasks:
-            await asyncio.wait(self._tasks)
+        while tasks := self._conversations | self._notices:
+            await asyncio.wait(tasks)
+
+    async def sweep(self) -> None:
+        """Stop work on entries that a command, here or on the command line, has ended."""
+        if jobs := {job.entry.id: job for job in self._jobs()}:
+            for number in await self._database.run(entries.called_off, jobs.keys()):
+                self._call_off(jobs[number])
 
     async def close(self) -> None:
         """Let the replies in hand finish. Whatever is unanswered stays stored for the next run."""
         self._closing = True
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=CLOSING_SECONDS)
-        for task in self._tasks:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.idle(), CLOSING_SECONDS)
+        unfinished = {job.entry.id: job.task for job in self._jobs() if job.task}
+        for task in (*unfinished.values(), *self._notices):
             task.cancel()
         await self.idle()
+        if unfinished:
+            with suppress(TimeoutError, DiskFullError):
+                await asyncio.wait_for(self._database.run(entries.acquit_all, unfinished.keys()), 1)
 
-    def _enqueue(self, adapter: Adapter, entry: Entry) -> None:
-        conversation = entry.event.conversation
-        task = asyncio.create_task(self._work(adapter, entry, after=self._last.get(conversation)))
-        self._tasks.add(task)
-        self._last[conversation] = task
+    def _jobs(self) -> list[_Job]:
+        return [job for queue in self._queues.values() for job in queue]
 
-        def release(_: object) -> None:
-            self._tasks.discard(task)
-            if self._last.get(conversation) is task:
-                del self._last[conversation]
+    def _load(self) -> Load:
+        places = [job.entry.event.place for job in self._jobs()]
+        return Load(len(places), sum(place.private for place in places))
 
-        task.add_done_callback(release)
+    def _enqueue(self, job: _Job) -> None:
+        conversation = job.entry.event.conversation
+        if conversation not in self._queues:
+            self._queues[conversation] = deque()
+            _start(self._converse(conversation), self._conversations)
+        self._queues[conversation].append(job)
 
-    async def _work(self, adapter: Adapter, entry: Entry, after: asyncio.Task[None] | None) -> None:
-        if after:
-            await asyncio.wait([after])
-        if self._closing:
-            return
+    def _call_off(self, job: _Job) -> None:
+        if job.task:
+            job.task.cancel()
+        elif job in (queue := self._queues.get(job.entry.event.conversation, deque())):
+            queue.remove(job)
+            self._turn_away(job.adapter, job.entry.event, TurnedAway())
+
+    async def _converse(self, conversation: Hashable) -> None:
+        queue = self._queues[conversation]
+        while queue and not self._closing:
+            job = queue[0]
+            job.task = asyncio.create_task(self._work(job))
+            await asyncio.wait([job.task])
+            queue.popleft()
+            if job.task.cancelled() and not self._closing:
+                self._turn_away(job.adapter, job.entry.event, TurnedAway())
+        del self._queues[conversation]
+
+    async def _work(self, job: _Job) -> None:
+        adapter, entry = job.adapter, job.entry
+        await asyncio.sleep(job.delay)
         try:
-            if await self._database.run(entries.is_waiting, entry):
+            async with self._probation if entry.attempts else nullcontext():
                 await self._database.run(entries.end, entry, await self._answer(adapter, entry))
+        except CalledOffError:
+            self._turn_away(adapter, entry.event, TurnedAway())
+        except DiskFullError as error:
+            self._turn_away(adapter, entry.event, self._no_room(entry.event, error))
         except Exception:
             log.exception("A %s message stays in the inbox until the next start", adapter.platform)
 
     async def _answer(self, adapter: Adapter, entry: Entry) -> Ending:
-        if entry.age_ms > STALE_SECONDS * 1000:
+        if entry.is_stale:
+            self._turn_away(adapter, entry.event, TurnedAway())
             return "stale"
+        await self._database.run(entries.begin, entry)
         try:
             return await router.answer(self._services, adapter, entry)
         except UndeliverableError as error:
@@ -91,20 +158,27 @@ class Inbox:
             )
             return "undeliverable"
 
+    def _no_room(self, event: Event, error: DiskFullError) -> TurnedAway:
+        """With no database to ask, the person's language is the one that the platform gives."""
+        self._services.alerts.warn(str(error), about="disk")
+        tongue = Tongue.of(event.locale) or Tongue(self._services.config.languages[0])
+        is_due = event.addressed and self._disk_notices.allows(event.conversation)
+        return TurnedAway(router.NO_ROOM.to(tongue) if is_due else None)
 
-def _cleaned(event: Event) -> Event:
-    return replace(
-        event,
-        text=clean(event.text),
-        quoted=event.quoted and clean(event.quoted),
-        arguments=event.arguments and {name: clean(text) for name, text in event.arguments.items()},
-    )
+    def _turn_away(self, adapter: Adapter, event: Event, decision: TurnedAway) -> None:
+        async def tell() -> None:
+            with suppress(UndeliverableError):
+                if decision.notice is None:
+                    await adapter.dismiss(event)
+                else:
+                    notice = Reply(decision.notice, private=not decision.public)
+                    await self._services.gate.send(adapter, event, notice)
+
+        if decision.public or len(self._notices) < MOST_NOTICES_AT_ONCE:
+            _start(tell(), self._notices)
 
 
-def _admit(tx: Transaction, event: Event) -> Entry | None:
-    return entries.store(tx, event) if router.concerns_us(event, Profile.read(tx, event)) else None
-
-
-def _move_chat(tx: Transaction, platform: Platform, old: str, new: str) -> None:
-    exchanges.move_chat(tx, platform, old, new)
-    preferences.move(tx, Scope.group_chat(platform, old), Scope.group_chat(platform, new))
+def _start(work: Coroutine[Any, Any, None], running: set[asyncio.Task[None]]) -> None:
+    task = asyncio.create_task(work)
+    running.add(task)
+    task.add_done_callback(running.discard)

@@ -8,6 +8,9 @@ from nlp.text.language import Language
 
 Platform = Literal["discord", "telegram", "terminal"]
 
+ANYONE = "*"  # as a button's owner
+MASKED = "chat:"  # begins the id of an anonymous admin, or of a channel
+
 
 @dataclass(frozen=True)
 class Place:
@@ -31,6 +34,9 @@ class Event:
     addressed: bool = True  # false for what members say to each other
     unreadable: bool = False  # the platform withheld the text
     quoted: str | None = None  # the bot's own message that this replies to
+    target_text: str | None = None  # of any message that a command is used on
+    target_author: str | None = None
+    sent_at: float | None = None  # by the platform's clock, where it delivers old messages
     button_owner: str | None = None  # whom the pressed button was offered to
     can_press: bool = True  # false where buttons must be spelt out as commands
     admin: bool | None = None  # None if the platform has to be asked
@@ -41,6 +47,11 @@ class Event:
     def conversation(self) -> tuple[str, str, str, str]:
         """Context is kept, and order is held, for each of these."""
         return self.place.platform, self.place.chat, self.place.topic, self.author
+
+    @property
+    def is_talk(self) -> bool:
+        """Whether it is a plain message, for the chat model."""
+        return self.command is None and bool(self.text) and not self.unreadable
 
 
 @dataclass(frozen=True)
@@ -60,6 +71,7 @@ class Button:
 
     label: str
     command: str  # such as "/forget confirm"
+    anyone: bool = False  # else only the person who is being answered may press it
 
 
 @dataclass(frozen=True)
@@ -68,6 +80,7 @@ class Reply:
     attachment: File | None = None
     buttons: tuple[Button, ...] = ()
     private: bool = False  # for the asker alone, where the platform can do that
+    fleeting: bool = False  # after a button press, a pop-up will do in place of a message
     language: Language | None = None
     model: str | None = None  # which one wrote it, if any did
 
@@ -80,7 +93,7 @@ def split_command(line: str) -> tuple[str | None, str]:
 
 def button_data(button: Button, owner: str) -> str:
     """What a platform hands back when the button is pressed. Telegram allows 64 bytes."""
-    return f"{owner} {button.command}"
+    return f"{ANYONE if button.anyone else owner} {button.command}"
 
 
 def read_button_data(data: str) -> tuple[str, str | None, str]:

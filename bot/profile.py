@@ -8,8 +8,9 @@ from bot.storage import preferences
 from bot.storage.database import Transaction
 from bot.storage.preferences import Scope
 from bot.wording import LANGUAGE_NAMES, Tongue
+from nlp.text.language import Language
 
-FEATURES = ("chat", "vectors")
+FEATURES = ("chat", "ratings", "teaching", "sentiment", "vectors")
 # What each setting may be, its default first. A persona is free text.
 SETTINGS: dict[str, tuple[str, ...]] = {
     "answer": ("addressed", "always", "never"),
@@ -40,6 +41,12 @@ class Profile:
     def setting(self, name: str) -> str:
         """The chat's own value, or else its server's, or else the default."""
         return self.chat.get(name) or self.server.get(name) or next(iter(SETTINGS[name]), "")
+
+    def has(self, feature: str) -> bool:
+        return self.setting(feature) == "on"
+
+    def tongue(self, default: Language) -> Tongue:
+        return next(iter(self.tongues), Tongue(default))
 
     @property
     def tongues(self) -> list[Tongue]:

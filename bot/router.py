@@ -7,12 +7,13 @@ from bot.commands.chat import chat
 from bot.commands.definition import Command
 from bot.commands.request import RefusedError, Request, Services
 from bot.commands.settings import announce_listening
-from bot.messages import Event
+from bot.messages import ANYONE, Event
 from bot.profile import Profile
-from bot.storage import exchanges, preferences
-from bot.storage.entries import Ending, Entry
+from bot.storage import entries, exchanges, preferences, rules
+from bot.storage.database import DiskFullError
+from bot.storage.entries import CalledOffError, Ending, Entry
 from bot.storage.preferences import Scope
-from bot.wording import Text, Tongue
+from bot.wording import Text
 from nlp.text.language import language_of_locale
 
 log = logging.getLogger(__name__)
@@ -52,13 +53,30 @@ FAILED = Text(
     zh="我这边出了点问题，请再试一次。",
     ja="こちらで問題が起きました。もう一度お試しください。",
 )
+NO_ROOM = Text(
+    en="My disk is full, so I can't do that now. My operator needs to free some space.",
+    zh="我的磁盘满了，暂时无法处理。需要运营者清理一些空间。",
+    ja="ディスクがいっぱいで、今は対応できません。運営者が空きを作る必要があります。",
+)
+NO_MEMORY = Text(
+    en="I ran out of memory on that. Please try again, or try something shorter.",
+    zh="处理时内存不够了。请再试一次，或者写短一点。",
+    ja="メモリが足りませんでした。もう一度試すか、短くしてみてください。",
+)
+SET_ASIDE = Text(
+    en="I stopped twice while working on that message, so I've set it aside. Sorry!",
+    zh="处理这条消息时我中断了两次，所以把它搁置了。抱歉！",
+    ja="このメッセージの処理中に二度止まってしまったため、見送りました。ごめんなさい。",
+)
+
+MOST_CRASHES = 2
 
 
 def concerns_us(event: Event, profile: Profile) -> bool:
     """Whether to answer. An event that we will not answer is never stored."""
     if event.command is not None:
         return True
-    mode, chatting = profile.setting("answer"), profile.setting("chat") == "on"
+    mode, chatting = profile.setting("answer"), profile.has("chat")
     if event.addressed:  # in private, silence would look like a fault, so a refusal is given
         return mode != "never" and (chatting or event.place.private)
     return mode == "always" and chatting and bool(event.text)
@@ -66,21 +84,24 @@ def concerns_us(event: Event, profile: Profile) -> bool:
 
 async def answer(services: Services, adapter: Adapter, entry: Entry) -> Ending:
     profile = await services.database.run(Profile.read, entry.event)
-    tongue = next(iter(profile.tongues), Tongue(services.config.languages[0]))
-    request = Request(services, adapter, entry, profile, tongue)
+    request = Request(
+        services, adapter, entry, profile, profile.tongue(services.config.languages[0])
+    )
     try:
         await _dispatch(request)
-    except UndeliverableError:
+    except (UndeliverableError, CalledOffError, DiskFullError):
         raise
+    except RefusedError as error:
+        refusal = error
     except Exception as error:
-        if not isinstance(error, RefusedError):
-            log.exception("Could not answer a %s message", adapter.platform)
-        refusal = error if isinstance(error, RefusedError) else RefusedError(FAILED)
-        if entry.event.addressed:
-            request.private = True
-            await request.say(refusal.text, **refusal.values)
-        return "refused"
-    return "answered"
+        log.exception("Could not answer a %s message", adapter.platform)
+        refusal = RefusedError(NO_MEMORY if isinstance(error, MemoryError) else FAILED)
+    else:
+        return "answered"
+    if entry.event.addressed:
+        request.private = request.fleeting = True
+        await request.say(refusal.text, **refusal.values)
+    return "refused"
 
 
 async def suggest(
@@ -88,11 +109,17 @@ async def suggest(
 ) -> list[str]:
     arguments = services.commands[command].arguments if command in services.commands else ()
     complete = next((each.complete for each in arguments if each.name == argument), None)
-    return await complete(services, typed, language_of_locale(locale) or "en") if complete else []
+    found = await complete(services, typed, language_of_locale(locale) or "en") if complete else []
+    return [each for each in found if services.gate.fit(each) == each]
 
 
 async def _dispatch(request: Request) -> None:
     event, database = request.event, request.database
+    if request.entry.attempts >= MOST_CRASHES:
+        log.error(
+            "A message in %s has crashed the bot twice. It is set aside.", Scope.chat_of(event)
+        )
+        raise RefusedError(SET_ASIDE)
     if event.unreadable:
         if await database.run(preferences.first_time, Scope.author_of(event), "unreadable hint"):
             raise RefusedError(UNREADABLE)
@@ -107,7 +134,7 @@ async def _dispatch(request: Request) -> None:
         if not concerns_us(event, request.profile):
             return  # an admin switched it off while this was waiting
         await announce_listening(request)
-    request.private = command.private
+    request.private, request.fleeting = command.private, command.fleeting
     await command.handler(request, **command.parse(request))
     if command is not chat:
         await database.run(exchanges.record_command, request.entry, command.name)
@@ -115,11 +142,11 @@ async def _dispatch(request: Request) -> None:
 
 async def _check_allowed(command: Command, request: Request) -> None:
     event = request.event
-    if event.button_owner not in (None, event.author):
+    if event.button_owner not in (None, ANYONE, event.author):
         raise RefusedError(NOT_YOURS)
-    if command.feature and request.profile.setting(command.feature) == "off":
+    if command.feature and not request.profile.has(command.feature):
         raise RefusedError(SWITCHED_OFF)
-    if command.admin and not event.place.private:
-        admin = await request.adapter.is_admin(event) if event.admin is None else event.admin
-        if not admin:
-            raise RefusedError(ADMINS_ONLY)
+    if command.admin and not await request.is_from_admin():
+        if await request.database.run(rules.bar, event):  # it was let in only as an admin's
+            await request.database.run(entries.end, request.entry, "refused")
+        raise RefusedError(ADMINS_ONLY)

@@ -1,7 +1,6 @@
 """The word vectors of each language: the operator's file, or else built from the encoder."""
 
 import asyncio
-import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,26 +10,25 @@ from typing import TYPE_CHECKING, TypeVar
 
 from bot.config import Config
 from bot.loading import Loading
-from nlp.errors import OshaberiError
+from bot.reader import Reader, logged
 from nlp.memory import release_freed_memory
 from nlp.text.language import LANGUAGES, Language
 
 if TYPE_CHECKING:
-    from nlp.encoder import Encoder
     from nlp.vectors.space import Space
-
-log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 
 class WordVectors:
-    def __init__(self, config: Config) -> None:
-        self._config = config
-        self._encoder: Encoder | None = None
+    def __init__(self, config: Config, reader: Reader) -> None:
+        self._config, self._reader = config, reader
         self._building = threading.Lock()  # one at a time leaves room for chat
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="vectors")
-        self.spaces = {code: Loading(partial(self._open_or_log, code)) for code in LANGUAGES}
+        self.spaces = {
+            code: Loading(logged(f"No word vectors for {code}", partial(self.open, code)))
+            for code in LANGUAGES
+        }
 
     def open(
         self, language: Language, file: Path | None = None, encoding: str | None = None
@@ -42,12 +40,10 @@ class WordVectors:
 
             return open_vector_file(file, cache, config.device, encoding)
 
-        from nlp.encoder import Encoder
         from nlp.vectors.default import open_default
 
         with self._building:
-            self._encoder = self._encoder or Encoder(config.encoder_model, config.device)
-            space = open_default(language, self._encoder, cache, config.device)
+            space = open_default(language, self._reader.encoder(), cache, config.device)
         release_freed_memory()  # a build leaves hundreds of megabytes behind
         return space
 
@@ -58,10 +54,3 @@ class WordVectors:
 
     async def compute(self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._worker.submit(work))
-
-    def _open_or_log(self, language: Language) -> "Space":
-        try:
-            return self.open(language)
-        except OshaberiError as error:
-            log.warning("No word vectors for %s: %s", language, error)
-            raise

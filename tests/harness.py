@@ -7,11 +7,13 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager, suppress
 
+from typer.testing import CliRunner
+
 from bot.app import assemble, platform_adapters, serve
+from bot.cli import app
 from bot.config import Config
-from bot.models import ChatModels
 from bot.storage import entries
-from bot.storage.exchanges import read_log
+from bot.storage.log import read_log
 from bot.storage.opening import open_database
 
 OSHABERI = [sys.executable, "-m", "bot"]
@@ -22,7 +24,7 @@ async def running(*servers):
     """The bot, connected to `servers`. Yields its database."""
     config = Config.load()
     with open_database(config, create=True) as database:
-        services = assemble(config, database, ChatModels(config))
+        services = assemble(config, database)
         task = asyncio.create_task(serve(services, platform_adapters(config)))
         try:
             for server in servers:
@@ -35,12 +37,44 @@ async def running(*servers):
 
 
 async def settled(database):
-    """The log, once nothing is waiting. A reply is sent just before it is recorded."""
+    """The log, once nothing is waiting."""
     async with asyncio.timeout(30):
         for platform in ("discord", "telegram"):
             while await database.run(entries.waiting, platform):
                 await asyncio.sleep(0.01)
-    return list(read_log(database))
+    return logged(database)
+
+
+def logged(database):
+    return list(read_log(Config.load(), database))
+
+
+def on_disk(folder):
+    return b"".join(file.read_bytes() for file in folder.rglob("*") if file.is_file())
+
+
+async def ask(tg, text, **options):
+    """Say something on Telegram, and return the bot's next message."""
+    tg.say(text, **options)
+    return await tg.reply()
+
+
+async def eventually(condition, seconds=60):
+    async with asyncio.timeout(seconds):
+        while not (found := condition()):
+            await asyncio.sleep(0.02)
+    return found
+
+
+async def cli(*arguments):
+    """A command's output, from this process, which has torch loaded already."""
+    result = await asyncio.to_thread(
+        CliRunner().invoke, app, list(map(str, arguments)), catch_exceptions=False
+    )
+    assert result.exit_code == 0, result.output
+    if "--json" in arguments:
+        return [json.loads(line) for line in result.stdout.split("\n") if line]
+    return result.stdout
 
 
 def oshaberi(*arguments, stdin="", cwd=None, **settings):

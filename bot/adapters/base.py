@@ -18,6 +18,7 @@ class Dialect:
 
     limit: int  # UTF-16 units in a message, after escaping
     escape: Callable[[str], str]
+    whispers: bool = False  # it can show a message, or a form, to one member of a group
 
 
 class Receiver(Protocol):
@@ -49,6 +50,18 @@ class Adapter(Protocol):
         """Deliver one message that the gate has passed, or raise UndeliverableError."""
 
     async def show_typing(self, event: Event) -> None: ...
+
+    def show_draft(self, event: Event, text: str) -> None:
+        """The reply so far, for a platform that can show one as it grows."""
+        return
+
+    async def dismiss(self, event: Event) -> None:
+        """No reply is coming: stop showing that one is."""
+        return
+
+    async def in_private(self, event: Event) -> Event:
+        """An event whose private replies reach its author alone, or UndeliverableError."""
+        return event
 
     async def is_admin(self, event: Event) -> bool:
         """Ask the platform about an author whose event does not say."""

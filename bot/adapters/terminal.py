@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bot.adapters.base import Adapter, Dialect, Receiver
 from bot.loading import in_background
-from bot.messages import Event, File, Place, Reply, split_command
+from bot.messages import Event, File, Picture, Place, Reply, split_command
 from nlp.text.clean import clean
 
 PLACE = Place("terminal", "terminal", private=True)
@@ -25,6 +25,7 @@ class TerminalAdapter(Adapter):
     def __init__(self, *, as_json: bool = False) -> None:
         self._as_json = as_json
         self._interactive = sys.stdin.isatty() and not as_json
+        self._shown = ""  # of the reply that is being written
 
     async def run(self, receiver: Receiver) -> None:
         with _line_editing() if self._interactive else nullcontext():
@@ -51,7 +52,16 @@ class TerminalAdapter(Adapter):
             record = {"reply": text, "language": reply.language, "model": reply.model}
             _write(json.dumps(record, ensure_ascii=False))
         else:
-            _write(f"bot> {text}" if self._interactive else text)
+            self.show_draft(event, text)
+            self._shown = ""
+            _write("")
+
+    def show_draft(self, event: Event, text: str) -> None:
+        if self._as_json:
+            return
+        line = f"bot> {text}" if self._interactive else text
+        _write(line[len(self._shown) :] if line.startswith(self._shown) else f"\n{line}", end="")
+        self._shown = line
 
     async def show_typing(self, event: Event) -> None:
         """The missing prompt says as much."""
@@ -82,12 +92,13 @@ def _line_editing() -> Iterator[None]:
         _write("")
 
 
-def _write(text: str) -> None:
-    sys.stdout.write(f"{text}\n")
+def _write(text: str, end: str = "\n") -> None:
+    sys.stdout.write(text + end)
     sys.stdout.flush()
 
 
 def _save(file: File) -> Path:
     path = Path(f"{uuid.uuid4().hex[:6]}-{file.name}")
+    path.touch(mode=0o644 if isinstance(file, Picture) else 0o600)
     path.write_bytes(file.content)
     return path

@@ -9,7 +9,20 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from bot.cli import data, doctor, evaluate, sentiment, serve, setup, train, vectors
+from bot.cli import (
+    access,
+    answers,
+    data,
+    doctor,
+    evaluate,
+    models,
+    retrain,
+    sentiment,
+    serve,
+    setup,
+    train,
+    vectors,
+)
 from bot.cli.common import EnvFile
 from bot.logs import start_logging
 from nlp.errors import OshaberiError
@@ -28,6 +41,10 @@ app.command()(serve.run)
 app.command()(serve.chat)
 app.command()(sentiment.sentiment)
 app.command()(doctor.doctor)
+app.command()(retrain.retrain)
+app.add_typer(models.app, name="models")
+app.add_typer(answers.app, name="answers")
+app.add_typer(access.app, name="access")
 app.add_typer(vectors.app, name="vectors")
 app.add_typer(data.app, name="data")
 app.add_typer(train.app, name="train")

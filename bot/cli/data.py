@@ -1,19 +1,21 @@
-"""`oshaberi data`. None of these commands creates a database."""
+"""`oshaberi data`."""
 
-import logging
 import sys
+from dataclasses import asdict, fields
 from enum import StrEnum
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.common import EnvFile, Json, load_config
+from bot.cli.common import EnvFile, Json, Out, answer, one_line, opened, private_output
 from nlp.errors import OshaberiError
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from bot.storage.material import Candidate
 
-app = typer.Typer(help="Export or erase what the bot has logged.", no_args_is_help=True)
+app = typer.Typer(help="Export, review, erase or back up what the bot holds.", no_args_is_help=True)
+
+Ids = Annotated[list[str] | None, typer.Option(metavar="ID", help="An id, or all. Repeatable.")]
 
 
 class Format(StrEnum):
@@ -29,48 +31,65 @@ class PlatformName(StrEnum):
 
 @app.command()
 def export(
-    out: Annotated[
-        Path | None, typer.Option(help="A file that only you can read; otherwise standard output.")
-    ] = None,
+    out: Out = None,
     form: Annotated[
         Format | None,
         typer.Option("--format", help="By default, csv for a .csv file, and otherwise jsonl."),
     ] = None,
     trainable: Annotated[
-        bool, typer.Option("--trainable", help="Only what may be trained on.")
+        bool, typer.Option("--trainable", help="Only what may be trained on, as corrected.")
     ] = False,
     as_json: Json = False,
     env_file: EnvFile = None,
 ) -> None:
     """Write the log, decrypted, as JSON Lines or CSV."""
-    import asyncio
-
     from bot.export import write_csv, write_json_lines
-    from bot.storage import erasure
-    from bot.storage.exchanges import read_log
-    from bot.storage.key import key_path
-    from bot.storage.opening import open_database
-    from nlp.atomic import replacing
+    from bot.storage.log import Logged, read_log
 
     if as_json and form is Format.csv:
         raise OshaberiError("--json and --format csv cannot both be had. Give one.")
-    config = load_config(env_file)
-    if out and out.resolve() in (config.database_path.resolve(), key_path(config).resolve()):
-        raise OshaberiError(f"{out} is the bot's own file. Choose another --out.")
     as_csv = form is Format.csv if form else out is not None and out.suffix.lower() == ".csv"
-    write = write_csv if as_csv else write_json_lines
-    with open_database(config, create=False) as database:
-        asyncio.run(erasure.expire(database))  # the bot may have been off
-        rows = (row for row in read_log(database) if row.trainable or not trainable)
-        if out is None:
-            write(rows, sys.stdout)
+    with opened(env_file) as (config, database), private_output(out, config) as file:
+        rows = map(asdict, read_log(config, database, as_corpus=trainable))
+        if as_csv:
+            write_csv(rows, [field.name for field in fields(Logged)], file)
+        else:
+            write_json_lines(rows, file)
+
+
+@app.command()
+def review(
+    accept: Ids = None, reject: Ids = None, as_json: Json = False, env_file: EnvFile = None
+) -> None:
+    """Accept or reject rated replies and corrections for `retrain`, one by one or by id."""
+    from bot.storage import material
+
+    with opened(env_file) as (config, database):
+        everything = database.call(material.candidates, config)
+        waiting = [each for each in everything if each.objection == material.UNREVIEWED]
+        if accept or reject:
+            rejected = _chosen(reject or [], everything, waiting)
+            accepted = _chosen(accept or [], everything, waiting)
+            if "all" in (reject or ()):  # an id outranks "all"
+                rejected = [each for each in rejected if each not in accepted]
+            accepted = [each for each in accepted if each not in rejected]
+            for chosen, verdict in ((accepted, True), (rejected, False)):
+                database.call(material.review, [each.origin for each in chosen], accepted=verdict)
+            counts = {"accepted": len(accepted), "rejected": len(rejected)}
+            answer(counts, "Accepted: {accepted}. Rejected: {rejected}.".format(**counts), as_json)
             return
-        with (
-            replacing(out, mode=0o600) as scratch,
-            scratch.open("w", encoding="utf-8", newline="") as file,
-        ):
-            write(rows, file)
-    log.info("Wrote %s. It is not encrypted, and /forget cannot reach it.", out)
+        for each in waiting:
+            _show(each, as_json)
+            if sys.stdin.isatty() and not as_json:
+                key = typer.prompt("Accept? y, n, s to skip, q to stop", default="s").lower()
+                if key in ("y", "n"):
+                    database.call(material.review, [each.origin], accepted=key == "y")
+                elif key == "q":
+                    return
+        if not waiting:
+            typer.echo("Nothing is waiting for review.", err=True)
+        elif not sys.stdin.isatty():
+            typer.echo("Decide with --accept ID, --reject ID or --accept all.", err=True)
 
 
 @app.command()
@@ -79,12 +98,32 @@ def forget(
     author: Annotated[str, typer.Argument(help="The person's id, as in the export.")],
     env_file: EnvFile = None,
 ) -> None:
-    """Erase one person, as their own /forget would."""
+    """Erase one person, as their own /forget would, and any model that learnt from them."""
     import asyncio
 
-    from bot.storage import erasure
-    from bot.storage.opening import open_database
+    from bot.storage import erasure, versions
 
-    with open_database(load_config(env_file), create=False) as database:
-        count = asyncio.run(erasure.forget(database, platform.value, author))
+    with opened(env_file) as (config, database):
+        count = asyncio.run(erasure.forget(config, database, platform.value, author))
+        database.call(versions.purge, config, at_once=True)
     typer.echo(f"Exchanges erased: {count}.")
+
+
+def _chosen(
+    ids: list[str], everything: list["Candidate"], waiting: list["Candidate"]
+) -> list["Candidate"]:
+    by_id = {str(each.origin): each for each in everything}
+    if unknown := [each for each in ids if each != "all" and each not in by_id]:
+        raise OshaberiError(f"There is no {unknown[0]} to review. `data review` lists the ids.")
+    named = [by_id[each] for each in ids if each != "all"]
+    return list(dict.fromkeys([*named, *(waiting if "all" in ids else ())]))
+
+
+def _show(each: "Candidate", as_json: bool) -> None:
+    record = {"id": str(each.origin), "chat": each.place, "author": each.author}
+    answer(
+        record | {"language": each.language, "prompt": each.prompt, "reply": each.reply},
+        f"\n{each.origin}  in {each.place}  by {each.author}\n"
+        f"  > {one_line(each.prompt)}\n  < {one_line(each.reply)}",
+        as_json,
+    )

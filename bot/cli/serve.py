@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Coroutine
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -26,7 +27,7 @@ def run(env_file: EnvFile = None) -> None:
     """Serve every platform that has a token. With none, chat in the terminal."""
     from bot.app import assemble, only_copy, platform_adapters, serve
     from bot.config import default_env_file
-    from bot.models import ChatModels
+    from bot.storage import versions
     from bot.storage.opening import open_database
 
     config = load_config(env_file)
@@ -42,9 +43,9 @@ def run(env_file: EnvFile = None) -> None:
         return
     start_logging(timestamps=True)
     with open_database(config, create=True) as database, only_copy(database):
-        services = assemble(config, database, ChatModels(config))
+        services = assemble(config, database)
         adapters = platform_adapters(config)
-        services.models.warm_up()
+        services.models.warm_up(database.call(versions.serving, config, config.languages[0]))
         _until_stopped(serve(services, adapters))
 
 
@@ -75,16 +76,14 @@ def chat(
 def _chat_in_terminal(config: "Config", *, insist: bool, use_history: bool, as_json: bool) -> None:
     from bot.adapters.terminal import TerminalAdapter
     from bot.app import assemble, serve
-    from bot.models import ChatModels
     from bot.storage.opening import open_database
 
-    models = ChatModels(config, "insist" if insist else "wait")
-
     async def converse() -> bool:
-        if insist:  # a model that was asked for by name has no stand-in: fail before reading a line
-            await models.wait_for(config.languages[0])
         with open_database(config, create=True) as database:
-            services = assemble(config, database, models, use_history=use_history)
+            services = assemble(config, database, "insist" if insist else "wait")
+            services = replace(services, use_history=use_history, use_versions=not insist)
+            if insist:  # a model asked for by name has no stand-in: fail before reading a line
+                await services.models.wait_for(config.languages[0])
             return await serve(services, [TerminalAdapter(as_json=as_json)])
 
     _until_stopped(converse())

@@ -25,12 +25,13 @@ class VectorOptions:
 
     def space_for(self, words: Sequence[str]) -> "Space":
         """The vectors in the given file, or else those of the language that `words` are in."""
+        from bot.reader import Reader
         from bot.vectors import WordVectors
         from nlp.text.language import detect_list
 
         config = load_config(self.env_file)
         language = self.lang.value if self.lang else detect_list(words, config.languages)
-        return WordVectors(config).open(language, self.vectors, self.encoding)
+        return WordVectors(config, Reader(config)).open(language, self.vectors, self.encoding)
 
     def answer(self, record: Mapping[str, object], text: str) -> None:
         answer(record, text, self.as_json)

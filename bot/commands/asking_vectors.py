@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 from bot.commands.request import RefusedError, Request, Services
 from bot.wording import Text
-from nlp.errors import OshaberiError
 from nlp.text.language import Language, detect
 from nlp.vectors.wordlists import (
     FEWEST_WORDS,
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FEATURE = "vectors"
-QUIET_WAIT_SECONDS = 10  # time enough to open vectors, though not to build them
 
 PREPARING = Text(
     en="I'm preparing the word vectors, which happens only once. Your answer will follow.",
@@ -59,14 +57,7 @@ async def ask(request: Request, words: Sequence[str], question: Callable[["Space
     vectors = request.services.vectors
     loading = vectors.spaces[request.language_of("、".join(words))]
     async with request.typing():
-        try:
-            try:
-                space = await loading.result(QUIET_WAIT_SECONDS)
-            except TimeoutError:
-                await request.say(PREPARING)
-                space = await loading.result()
-        except OshaberiError as error:
-            raise RefusedError(UNAVAILABLE) from error
+        space = await request.wait_for(loading, PREPARING, UNAVAILABLE)
 
         from nlp.vectors.space import UnknownWordError  # it needs torch, which is loaded by now
 

@@ -1,16 +1,25 @@
 """Talking: /chat, which also answers every plain message, and /reset."""
 
+import asyncio
+import time
+from contextlib import aclosing
+
+from bot.adapters.base import UndeliverableError
 from bot.commands.definition import Argument, command
-from bot.commands.request import RefusedError, Request
+from bot.commands.ratings import rating_buttons
+from bot.commands.request import BUSY, RefusedError, Request
 from bot.messages import Reply
 from bot.profile import LAST_HAN_LANGUAGE, LAST_LANGUAGE
-from bot.storage import entries, exchanges, preferences
+from bot.storage import entries, exchanges, preferences, versions
 from bot.storage.database import Transaction
+from bot.storage.entries import CalledOffError
+from bot.storage.exchanges import TAUGHT, Written
 from bot.storage.preferences import Scope
 from bot.wording import LANGUAGE_NAMES, Text, Tongue
-from nlp.chat.model import Prompt, Turn
+from nlp.chat.model import BusyError, Prompt, Turn
 from nlp.errors import OshaberiError
 from nlp.text.language import is_traditional, to_simplified
+from nlp.text.links import without_links
 
 NOT_SPOKEN = Text(
     en="I only chat in {languages} here.",
@@ -42,24 +51,25 @@ CLEARED = Text(
     feature="chat",
 )
 async def chat(request: Request, text: str) -> None:
-    config, models = request.services.config, request.services.models
-    request.tongue = tongue = _tongue_of(text, request)
-    if tongue.language not in config.languages:
-        raise RefusedError(
-            NOT_SPOKEN, languages=" / ".join(LANGUAGE_NAMES[code] for code in config.languages)
+    database, entry = request.database, request.entry
+    request.tongue = _tongue_of(text, request)
+    if recorded := await database.run(exchanges.recorded_for, entry):
+        exchange, written = recorded
+    else:
+        async with request.typing():
+            written = await _taught(text, request) or await _generated(text, request)
+            await _rest_of_burst(request)
+        exchange = await database.run(_remember, request, text, written)
+    buttons = rating_buttons(request, exchange)
+    try:
+        await request.send(
+            Reply(
+                written.text, None, buttons, language=request.tongue.language, model=written.model
+            )
         )
-    async with request.typing():
-        prompt = await _prompt(text, request)
-        try:
-            pieces = [each async for each in models.reply(prompt, chat=request.event.place.chat)]
-        except OshaberiError as error:
-            raise RefusedError(NO_MODEL) from error
-    answer = tongue.write("".join(piece.text for piece in pieces))
-    if not answer:
-        raise RefusedError(SPEECHLESS)
-    name = pieces[-1].model
-    await request.send(Reply(answer, language=tongue.language, model=name))
-    await request.database.run(_remember, request, Turn(text, answer), name)
+    except (UndeliverableError, CalledOffError):
+        await database.run(exchanges.retract, entry)
+        raise
 
 
 @command(
@@ -87,6 +97,47 @@ def _tongue_of(text: str, request: Request) -> Tongue:
     return Tongue("zh", traditional)
 
 
+async def _taught(text: str, request: Request) -> Written | None:
+    if not request.profile.has("teaching"):
+        return None
+    found = await request.services.answers.find(Scope.community_of(request.event), text)
+    return Written(found.answer, TAUGHT, found.author) if found else None
+
+
+async def _generated(text: str, request: Request) -> Written:
+    services, event, tongue = request.services, request.event, request.tongue
+    if tongue.language not in (served := services.config.languages):
+        raise RefusedError(
+            NOT_SPOKEN, languages=" / ".join(LANGUAGE_NAMES[code] for code in served)
+        )
+    prompt, version = await _prompt(text, request), None
+    if services.use_versions:
+        version = await request.database.run(versions.serving, services.config, tongue.language)
+    # A server gets one turn in the model's queue, as does a group, and all private chats together.
+    share = "private" if event.place.private else Scope.community_of(event)
+    raw = answer = model = ""
+    try:
+        async with aclosing(services.models.reply(prompt, chat=share, version=version)) as pieces:
+            async for piece in pieces:
+                raw, model = raw + piece.text, piece.model
+                answer = tongue.write(without_links(raw))
+                services.gate.draft(request.adapter, event, answer)
+    except BusyError as error:
+        raise RefusedError(BUSY) from error
+    except OshaberiError as error:
+        raise RefusedError(NO_MODEL) from error
+    if not answer:
+        raise RefusedError(SPEECHLESS)
+    return Written(answer, model)
+
+
+async def _rest_of_burst(request: Request) -> None:
+    """Until a reply is recorded, a further message can still be merged with this one."""
+    if request.event.is_talk and request.event.place.platform != "terminal":
+        burst = request.services.config.burst_seconds
+        await asyncio.sleep(min(burst, request.entry.received_at + burst - time.time()))
+
+
 async def _prompt(text: str, request: Request) -> Prompt:
     language, event, history = request.tongue.language, request.event, []
     if request.services.use_history:
@@ -99,13 +150,14 @@ async def _prompt(text: str, request: Request) -> Prompt:
     return Prompt(text, language, tuple(history), request.profile.setting("persona") or None)
 
 
-def _remember(tx: Transaction, request: Request, turn: Turn, model: str) -> None:
+def _remember(tx: Transaction, request: Request, text: str, written: Written) -> int:
     if not entries.is_waiting(tx, request.entry):
-        return  # its author asked to be forgotten while the model was writing
-    tongue, days = request.tongue, request.services.config.retention_days
-    exchanges.record(tx, request.entry, turn, tongue.language, model, days)
+        raise CalledOffError
+    tongue, config = request.tongue, request.services.config
+    days = config.retention_days
     if request.event.addressed:
         for name in (
             (LAST_LANGUAGE,) if tongue.language == "en" else (LAST_LANGUAGE, LAST_HAN_LANGUAGE)
         ):
             preferences.write(tx, Scope.author_of(request.event), name, tongue.tag, days=days)
+    return exchanges.record(tx, config, request.entry, text, written, tongue.language)

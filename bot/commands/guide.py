@@ -16,19 +16,23 @@ INTRODUCTION = Text(
     "日本語・英語・中国語で、DM やメンション、返信で話しかけてください。"
     "小さなモデルなので、内容が正しいとは限りません。",
 )
+FOR_ADMINS = Text(en="For admins:", zh="管理员命令：", ja="管理者向け：")
 
 
 @command(
     "help", Text(en="List the commands", zh="查看命令列表", ja="コマンドの一覧を見る"), private=True
 )
 async def help_(request: Request) -> None:
-    in_server = bool(request.event.place.server)
-    lines = [
-        f"{each.usage(in_server=in_server)} — {each.help.to(request.tongue)}"
-        for each in request.services.commands.values()
-        if each.feature is None or request.profile.setting(each.feature) == "on"
-    ]
-    await request.say("\n".join([INTRODUCTION.to(request.tongue), "", *lines]))
+    place, tongue, config = request.event.place, request.tongue, request.services.config
+    sections = [[INTRODUCTION.to(tongue)], [], [FOR_ADMINS.to(tongue)]]
+    for each in request.services.commands.values():
+        is_on = each.feature is None or request.profile.has(each.feature)
+        if is_on and each.listed(config, place.platform) and each is not start:
+            line = (
+                f"{each.usage(in_server=bool(place.server), brief=True)} — {each.help.to(tongue)}"
+            )
+            sections[2 if each.admin else 1].append(line)
+    await request.say("\n\n".join(map("\n".join, sections)))
 
 
 start = replace(

@@ -58,7 +58,8 @@ async def cluster(request: Request, words: str, k: str | None = None) -> None:
 
         groups = grouping.cluster(listed, space.for_grouping(listed), count)
         text = "\n".join(f"{n}: {', '.join(group)}" for n, group in enumerate(groups, 1))
-        return Reply(text, Picture("clusters.png", pictures.cluster_picture(groups)))
+        picture = pictures.cluster_picture(groups, spelt=request.services.gate.fit)
+        return Reply(text, Picture("clusters.png", picture))
 
     await request.send(await ask(request, listed, draw))
 
@@ -76,7 +77,8 @@ async def tree(request: Request, words: str) -> None:
         from nlp.vectors.pictures import tree_picture
 
         kind = Picture if len(listed) <= TALLEST_PHOTO_WORDS else File
-        return kind("tree.png", tree_picture(listed, space.for_grouping(listed)))
+        vectors = space.for_grouping(listed)
+        return kind("tree.png", tree_picture(listed, vectors, spelt=request.services.gate.fit))
 
     await request.send(Reply(attachment=await ask(request, listed, draw)))
 
@@ -95,7 +97,8 @@ async def map_(request: Request, words: str, k: str | None = None) -> None:
     def draw(space: "Space") -> Picture:
         from nlp.vectors.pictures import map_picture
 
-        return Picture("map.png", map_picture(listed, space.for_grouping(listed), count))
+        vectors, spelt = space.for_grouping(listed), request.services.gate.fit
+        return Picture("map.png", map_picture(listed, vectors, count, spelt=spelt))
 
     await request.send(Reply(attachment=await ask(request, listed, draw)))
 

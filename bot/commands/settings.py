@@ -2,7 +2,7 @@
 
 from bot.commands.definition import Argument, command
 from bot.commands.request import RefusedError, Request
-from bot.messages import Reply
+from bot.messages import Event, Reply
 from bot.profile import SETTINGS, Profile
 from bot.storage import preferences
 from bot.storage.preferences import Scope
@@ -34,6 +34,11 @@ HOW_IN_SERVER = Text(
     ja="変更はこのチャンネルとそのスレッドに適用されます。"
     "scope を server にすると、全チャンネルの既定値になります。",
 )
+KNOWN_AS = Text(
+    en="To my operator, this is {names}",
+    zh="对运营者来说，这里是 {names}",
+    ja="運営者向けの識別名：{names}",
+)
 FROM_SERVER = Text(en=" (the server's default)", zh="（服务器默认值）", ja="（サーバーの既定値）")
 SET_HERE = Text(
     en="Set for this chat: {name} = {value}",
@@ -60,25 +65,26 @@ NO_SERVER = Text(
     zh="此聊天不属于任何服务器。",
     ja="このチャットはサーバーに属していません。",
 )
+SCOPE = Argument(
+    "scope",
+    Text(
+        en="This channel (the default) or the whole server",
+        zh="本频道（默认）或整个服务器",
+        ja="このチャンネル（既定）かサーバー全体",
+    ),
+    choices=("channel", "server"),
+    servers_only=True,
+)
 
 
 @command(
     "settings",
     Text(
-        en="See or change how I behave here (admins)",
-        zh="查看或修改我在这里的设置（管理员）",
-        ja="ここでの設定を確認・変更する（管理者）",
+        en="See or change how I behave here",
+        zh="查看或修改我在这里的设置",
+        ja="ここでの設定を確認・変更する",
     ),
-    Argument(
-        "scope",
-        Text(
-            en="This channel (the default) or the whole server",
-            zh="本频道（默认）或整个服务器",
-            ja="このチャンネル（既定）かサーバー全体",
-        ),
-        choices=("channel", "server"),
-        servers_only=True,
-    ),
+    SCOPE,
     Argument(
         "name", Text(en="Which setting", zh="哪项设置", ja="設定項目"), choices=tuple(SETTINGS)
     ),
@@ -100,10 +106,7 @@ async def settings(
         await _show(request)
         return
     event, whole_server = request.event, scope == "server"
-    if whole_server and not event.place.server:
-        raise RefusedError(NO_SERVER)
-    stored = _checked(name, value)
-    target = Scope.server_of(event) if whole_server else Scope.chat_of(event)
+    target, stored = chosen_scope(event, scope), _checked(name, value)
     await request.database.run(preferences.write, target, name, stored)
     await request.say(
         SET_FOR_SERVER if whole_server else SET_HERE, name=name, value=stored or RESET
@@ -118,6 +121,12 @@ async def settings(
                 await request.say(obstacle)
             else:
                 await announce_listening(request)
+
+
+def chosen_scope(event: Event, scope: str) -> Scope:
+    if scope == "server" and not event.place.server:
+        raise RefusedError(NO_SERVER)
+    return Scope.server_of(event) if scope == "server" else Scope.chat_of(event)
 
 
 async def announce_listening(request: Request) -> None:
@@ -138,6 +147,10 @@ async def _show(request: Request) -> None:
     lines += ["", HOW.to(tongue)]
     if request.event.place.server:
         lines.append(HOW_IN_SERVER.to(tongue))
+    names = dict.fromkeys(
+        map(str, (Scope.chat_of(request.event), Scope.community_of(request.event)))
+    )
+    lines += ["", KNOWN_AS.to(tongue, names=", ".join(names))]
     await request.say("\n".join(lines))
 
 

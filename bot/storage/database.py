@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from bot.storage.key import Key
+from nlp.errors import OshaberiError
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +23,14 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 BUSY_SECONDS = 30
+
+
+class DiskFullError(OshaberiError):
+    """Nothing was written. Reading still works."""
+
+
+class UnavailableError(OshaberiError):
+    """Nothing was written, and the same query is likely to work later."""
 
 
 @dataclass(frozen=True)
@@ -41,16 +51,31 @@ class Database:
         self, query: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run a query in a transaction of its own."""
-        with Session(self._engine) as session, session.begin():
-            return query(Transaction(session, self.key), *args, **kwargs)
+        try:
+            with Session(self._engine) as session, session.begin():
+                return query(Transaction(session, self.key), *args, **kwargs)
+        except OperationalError as error:
+            code = getattr(error.orig, "sqlite_errorname", "")
+            if code.startswith("SQLITE_BUSY"):
+                raise UnavailableError(f"Another program has locked {self.path}. End it.") from None
+            if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                raise DiskFullError(
+                    f"Cannot write to {self.path}: {error.orig}. Free some disk space."
+                ) from None
+            raise
 
     async def run(
         self, query: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """`call`, from the event loop."""
-        return await asyncio.wrap_future(
-            self._thread.submit(lambda: self.call(query, *args, **kwargs))
-        )
+        """`call`, from the event loop, for as long as it takes the database to be available."""
+        while True:
+            try:
+                return await asyncio.wrap_future(
+                    self._thread.submit(lambda: self.call(query, *args, **kwargs))
+                )
+            except UnavailableError as error:
+                log.warning("%s Messages wait meanwhile.", error)
+                await asyncio.sleep(1)
 
     async def scrub(self) -> None:
         """Empty the write-ahead log, where deleted rows linger. SQLite has zeroed the rest."""
@@ -81,6 +106,7 @@ def connect(path: Path) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: Any) -> None:
         connection.execute("PRAGMA secure_delete = ON")
+        connection.execute("PRAGMA foreign_keys = ON")
 
     # Taking the write lock first makes a transaction wait its turn rather than fail half way, and
     # puts a migration's schema changes inside it.

@@ -1,64 +1,140 @@
-"""Expiry and erasure.
+"""Expiry, opting out and erasure.
 
-Text lives in four places: the exchanges, waiting inbox entries, the write-ahead log and the
-snapshots taken before migrations. Both kinds of removal deal with all four.
+A person's text, or something made from it, can be in these places, and each is dealt with here:
+
+- their exchanges, their votes and their waiting inbox entries;
+- taught answers that they wrote or that answer their question, with the vectors;
+- other people's exchanges, where the reply was an answer that they taught;
+- their preferences, among them a private chat's persona;
+- the write-ahead log, and the snapshots taken before migrations;
+- retrained models, and their reports. Training writes no other file.
+
+A running bot's caches are emptied by `Services.forget`.
 """
 
 import time
 
-from sqlalchemy import delete
+from sqlalchemy import ColumnElement, CompoundSelect, delete, or_, select, union, update
 
+from bot.config import Config
 from bot.messages import Platform
-from bot.storage import entries, exchanges, preferences
+from bot.storage import consent, entries, exchanges, ledger, preferences, versions
 from bot.storage.database import Database, Transaction
 from bot.storage.entries import Entry
 from bot.storage.opening import snapshots
 from bot.storage.preferences import Scope
-from bot.storage.schema import DAY, CommandUse, Exchange, InboxEntry, Preference
+from bot.storage.schema import (
+    DAY,
+    Answer,
+    CommandUse,
+    Consent,
+    Exchange,
+    InboxEntry,
+    Preference,
+    Vote,
+)
 
-STALE_SECONDS = 15 * 60  # nobody is still waiting for an answer after this
-COMMAND_USE_SECONDS = 30 * DAY
+COMMAND_USE_SECONDS = PROPOSAL_SECONDS = 30 * DAY
 SNAPSHOT_SECONDS = DAY
 REPLAY_SECONDS = 2 * DAY  # Telegram may offer an update again for one day
 
 
 async def forget(
-    database: Database, platform: Platform, author: str, asked_in: Entry | None = None
+    config: Config,
+    database: Database,
+    platform: Platform,
+    author: str,
+    asked_in: Entry | None = None,
 ) -> int:
     """Erase a person from every chat on a platform. Returns how many exchanges went."""
-    erased = await database.run(_forget, platform, author, asked_in)
-    for snapshot in snapshots(database.path):
-        snapshot.unlink(missing_ok=True)
-    await database.scrub()
+    ledger.note(config, "forget", ledger.name_of(database.key, platform, author))
+    erased = await database.run(erase, platform, author, asked_in)
+    await _clear_traces(config, database)
     return erased
 
 
-async def expire(database: Database) -> None:
+async def opt_out(config: Config, database: Database, platform: Platform, author: str) -> None:
+    ledger.note(config, "optout", ledger.name_of(database.key, platform, author))
+    await database.run(consent.withdraw, platform, author)
+    await _clear_traces(config, database)
+
+
+async def expire(config: Config, database: Database, *, serving: bool = False) -> None:
+    """Only the `serving` bot's settings can make a consented exchange untrainable: a command run
+    with other settings must not cost anything."""
     now = time.time()
-    await database.run(_expire, now)
+    await database.run(_expire, now, ~Exchange.trainable)
+    if serving:
+        if not consent.is_offered(config, "discord"):
+            await database.run(_expire, now, Exchange.platform == "discord")
+        await database.run(versions.mark_withdrawn, config)
+    await database.run(versions.purge, config)
     for snapshot in snapshots(database.path):
         if snapshot.stat().st_mtime < now - SNAPSHOT_SECONDS:
             snapshot.unlink()
     await database.scrub()
 
 
-def _forget(tx: Transaction, platform: Platform, author: str, asked_in: Entry | None) -> int:
+def erase(tx: Transaction, platform: Platform, author: str, asked_in: Entry | None = None) -> int:
     erased = exchanges.count_by(tx, platform, author)
-    tx.session.execute(delete(Exchange).filter_by(platform=platform, author=author))
-    theirs = [InboxEntry.platform == platform, InboxEntry.author == author]
-    if asked_in:  # what they have said since asking is a new start
+    here = {"platform": platform}
+    voted_on = select(Exchange.id).filter_by(**here).where(Exchange.id == Vote.exchange).exists()
+    quoting_them = update(Exchange).filter_by(**here, taught_by=author)
+    for statement in (
+        delete(Answer)
+        .filter_by(**here)
+        .where(or_(Answer.author == author, Answer.asker == author)),
+        delete(Answer).filter_by(**Scope.private_chat(platform, author)._asdict()),
+        delete(Vote).filter_by(voter=author).where(voted_on),
+        delete(Exchange).filter_by(**here, author=author),
+        delete(Consent).filter_by(**here, author=author),
+        quoting_them.values(reply=tx.key.seal(""), in_context=False, taught_by=None),
+    ):
+        tx.session.execute(statement)
+    if asked_in:
         entries.end(tx, asked_in, "answered")
-        theirs.append(InboxEntry.id < asked_in.id)
-    entries.end_where(tx, "refused", *theirs)
+    for entry in entries.waiting(tx, platform):
+        is_new_start = asked_in and entry.id > asked_in.id  # said since they asked
+        if author in (entry.event.author, entry.event.target_author) and not is_new_start:
+            entries.end(tx, entry, "refused")
     preferences.erase(tx, Scope.person(platform, author))
     preferences.erase(tx, Scope.private_chat(platform, author))
     return erased
 
 
-def _expire(tx: Transaction, now: float) -> None:
-    entries.end_where(tx, "stale", InboxEntry.received_at < now - STALE_SECONDS)
+def people(tx: Transaction) -> set[tuple[str, str]]:
+    """The platform and id of everyone of whom `erase` would find something."""
+    query: CompoundSelect[str, str | None] = union(
+        select(Exchange.platform, Exchange.author),
+        select(Exchange.platform, Exchange.taught_by),
+        select(Exchange.platform, Vote.voter).join(Vote),
+        select(Answer.platform, Answer.author),
+        select(Answer.platform, Answer.asker),
+        select(Consent.platform, Consent.author),
+        select(InboxEntry.platform, InboxEntry.author),
+    )
+    found = {(platform, author) for platform, author in tx.session.execute(query) if author}
+    for table in (Preference, Answer):
+        for platform, scope in tx.session.execute(select(table.platform, table.scope).distinct()):
+            kind, _, author = scope.partition(":")
+            if kind in ("person", "private"):
+                found.add((platform, author))
+    return found
+
+
+async def _clear_traces(config: Config, database: Database) -> None:
+    await database.run(versions.mark_withdrawn, config)
+    await database.run(versions.purge, config)
+    for snapshot in snapshots(database.path):
+        snapshot.unlink(missing_ok=True)
+    await database.scrub()
+
+
+def _expire(tx: Transaction, now: float, untrainable: ColumnElement[bool]) -> None:
+    entries.end_where(tx, "stale", InboxEntry.stale_at < now)
     for expired in (
-        delete(Exchange).where(Exchange.expires_at < now, ~Exchange.trainable),
+        delete(Exchange).where(Exchange.expires_at < now, untrainable),
+        delete(Answer).where(~Answer.live, ~Answer.trainable, Answer.time < now - PROPOSAL_SECONDS),
         delete(CommandUse).where(CommandUse.time < now - COMMAND_USE_SECONDS),
         delete(Preference).where(Preference.expires_at < now),
         delete(InboxEntry).where(InboxEntry.received_at < now - REPLAY_SECONDS),

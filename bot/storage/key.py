@@ -17,11 +17,14 @@ class Key:
         self._digest_key = hmac.digest(secret, b"digest", "sha256")
         self.origin = origin
 
-    def seal(self, text: str) -> bytes:
-        return self._fernet.encrypt(text.encode())
+    def seal(self, content: str | bytes) -> bytes:
+        return self._fernet.encrypt(content.encode() if isinstance(content, str) else content)
 
     def open(self, sealed: bytes) -> str:
-        return self._fernet.decrypt(sealed).decode()
+        return self.open_bytes(sealed).decode()
+
+    def open_bytes(self, sealed: bytes) -> bytes:
+        return self._fernet.decrypt(sealed)
 
     def digest(self, text: str) -> str:
         """A name for `text` that says nothing about it to anyone without the key."""

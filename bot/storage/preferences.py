@@ -1,13 +1,15 @@
 """Named values that belong to a server, a chat or a person."""
 
+import re
 import time
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 from sqlalchemy import delete, select
 
 from bot.messages import Event, Platform
 from bot.storage.database import Transaction
 from bot.storage.schema import DAY, Preference
+from nlp.errors import OshaberiError
 
 
 class Scope(NamedTuple):
@@ -41,6 +43,37 @@ class Scope(NamedTuple):
     def server_of(cls, event: Event) -> Self:
         return cls(event.place.platform, f"server:{event.place.server}")
 
+    @classmethod
+    def community_of(cls, event: Event) -> Self:
+        """What one set of admins runs: a server, or else a chat."""
+        return cls.server_of(event) if event.place.server else cls.chat_of(event)
+
+    @classmethod
+    def parse(cls, name: str) -> Self:
+        """From a name as the operator types it, such as `telegram:chat:-100123`."""
+        found = re.fullmatch(
+            r"(discord|telegram|terminal):((?:server|chat|private|person):(?:-?\d+|operator))",
+            name.strip().lower(),
+            re.ASCII,
+        )
+        if not found:
+            raise OshaberiError(
+                f"{name} names no server, chat or person. Write it like discord:server:123, "
+                "telegram:chat:-100123 or telegram:person:123; /settings shows a chat's name."
+            )
+        platform, scope = cast(Platform, found[1]), found[2]
+        if platform == "telegram" and re.fullmatch(r"chat:\d+", scope):  # a group's id is negative
+            return cls.private_chat(platform, scope.removeprefix("chat:"))
+        if platform == "telegram" and scope.startswith("server:"):
+            raise OshaberiError(f"Telegram has no servers. Write {name.replace('server', 'chat')}.")
+        return cls(platform, scope)
+
+    def __str__(self) -> str:
+        return ":".join(self)
+
+
+INSTALLATION = Scope("terminal", "installation")  # for what the bot notes about itself
+
 
 def read(tx: Transaction, scope: Scope) -> dict[str, str]:
     rows = tx.session.scalars(select(Preference).filter_by(**scope._asdict()))
@@ -59,11 +92,11 @@ def write(
         tx.session.merge(Preference(**where, value=tx.key.seal(value), expires_at=expires_at))
 
 
-def first_time(tx: Transaction, scope: Scope, name: str) -> bool:
-    """True once for each scope and name."""
+def first_time(tx: Transaction, scope: Scope, name: str, *, days: int | None = None) -> bool:
+    """True once for each scope and name: for good, or in some `days`."""
     if name in read(tx, scope):
         return False
-    write(tx, scope, name, "done")
+    write(tx, scope, name, "done", days=days)
     return True
 
 

@@ -19,7 +19,8 @@ _LINES_IN_ALL = 100  # shared among a picture's labels, so a few long ones are s
 
 # Both are packaged, so a picture is the same on every machine. DejaVu has the accents and
 # alphabets that Noto's CJK font lacks.
-_FONTS = (Path(str(FONT_PATH)), Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))
+CJK_FONT = Path(str(FONT_PATH))
+_FONTS = (CJK_FONT, Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))
 # Marks that survive composition can be piled up into the line above.
 _UNDRAWN = regex.compile(r"(?V1)[[\p{Cc}\p{Cf}\p{Cs}\p{M}\p{Emoji_Modifier}]--\s]")
 

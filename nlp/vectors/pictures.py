@@ -3,7 +3,7 @@
 The text is always one size and the page grows to hold it, so labels never overlap.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 import numpy as np
@@ -24,9 +24,13 @@ _CARD_PADDING = 0.6
 _TREE_COLOURS = 5
 
 
-def cluster_picture(groups: list[list[str]], *, form: Form = "png") -> bytes:
+# What a word is written as.
+Spelling = Callable[[str], str]
+
+
+def cluster_picture(groups: list[list[str]], *, spelt: Spelling = str, form: Form = "png") -> bytes:
     """A card for each group, with its words in order."""
-    labels = iter(letter([word for group in groups for word in group]))
+    labels = iter(letter([spelt(word) for group in groups for word in group]))
     cards = [list(islice(labels, len(group))) for group in groups if group]
     sizes = [_sizes(card) for card in cards]
     # A long list widens the page as well as lengthening it.
@@ -49,10 +53,12 @@ def cluster_picture(groups: list[list[str]], *, form: Form = "png") -> bytes:
     return sheet.save(form)
 
 
-def tree_picture(words: Sequence[str], vectors: np.ndarray, *, form: Form = "png") -> bytes:
+def tree_picture(
+    words: Sequence[str], vectors: np.ndarray, *, spelt: Spelling = str, form: Form = "png"
+) -> bytes:
     """Ward's dendrogram on its side: the nearer the words a fork is, the more alike they are."""
     words, units = standardise(words, vectors)
-    labels, merges = letter(words), ward(units)
+    labels, merges = letter([*map(spelt, words)]), ward(units)
     branches = fcluster(merges, min(_TREE_COLOURS, len(words) // 3 + 1), "maxclust") - 1
     leaves = leaves_list(merges)
     spacing = np.interp(len(words), (5, 40), (1.2, 0.1))  # a short tree has room to breathe
@@ -77,7 +83,12 @@ def tree_picture(words: Sequence[str], vectors: np.ndarray, *, form: Form = "png
 
 
 def map_picture(
-    words: Sequence[str], vectors: np.ndarray, k: int = DEFAULT_GROUPS, *, form: Form = "png"
+    words: Sequence[str],
+    vectors: np.ndarray,
+    k: int = DEFAULT_GROUPS,
+    *,
+    spelt: Spelling = str,
+    form: Form = "png",
 ) -> bytes:
     """A t-SNE map, in the colours that `cluster_picture` gives the same words' groups.
 
@@ -85,7 +96,7 @@ def map_picture(
     lost, and lines from labels back to their points would be a thicket.
     """
     words, units = standardise(words, vectors)
-    labels, groups = letter(words), k_means(units, k)
+    labels, groups = letter([*map(spelt, words)]), k_means(units, k)
     sizes = np.add(_sizes(labels), (_MARK_WIDTH, 0))
     corners = scatter(t_sne(units), sizes + _GAP / 2)
 

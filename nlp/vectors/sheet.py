@@ -34,7 +34,7 @@ _INK = "#1d2330"
 _NO_GROUP = "#9aa1ad"
 # Okabe and Ito's colours, which the colour-blind can tell apart, with Tol's indigo for the yellow
 # that vanishes on white. Shapes say the same again; 7 by 8 makes 56 pairs before one repeats.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#332288")
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#332288")
 _SHAPES = (("o", 7), ("s", 6.4), ("^", 7.5), ("D", 5.8), ("v", 7.5), ("P", 8), ("*", 10), ("X", 8))
 
 
@@ -89,4 +89,4 @@ class Sheet:
 
 
 def _colour(group: int | None) -> str:
-    return _NO_GROUP if group is None else _COLOURS[group % len(_COLOURS)]
+    return _NO_GROUP if group is None else COLOURS[group % len(COLOURS)]

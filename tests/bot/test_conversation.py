@@ -165,7 +165,7 @@ async def test_forget_covers_every_chat_of_that_person_alone(tg, confirm):
         assert "persona = default" in await ask(tg, "/settings")
 
 
-async def test_a_reply_being_written_is_not_logged_after_forget(tg, monkeypatch):
+async def test_a_reply_being_written_is_dropped_by_forget(tg, monkeypatch):
     forgotten, read = threading.Event(), TransformerChat._read
 
     def slow(self, text):
@@ -178,9 +178,8 @@ async def test_a_reply_being_written_is_not_logged_after_forget(tg, monkeypatch)
         await tg.called("sendChatAction")
         await ask(tg, "/forget confirm")
         forgotten.set()
-        await tg.reply()
         tg.say("/help", chat=tg.group)  # in the same conversation, so it comes after the recording
-        await tg.reply()
+        assert "/chat" in (await tg.reply()).text
         assert await settled(database) == []
 
 

@@ -23,7 +23,7 @@ async def set_(dc, name, value, scope="channel", **options):
 
 
 async def test_every_command_is_published_in_three_languages(dc, bot):
-    assert dc.commands.keys() == COMMANDS.keys()
+    assert dc.commands.keys() == COMMANDS.keys() - {"rate", "optin"} | {"Sentiment"}
     translations = dc.commands["language"]["description_localizations"]
     assert translations == {"zh-CN": "选择你的语言", "zh-TW": "選擇你的語言", "ja": "言語を選ぶ"}
 

@@ -12,12 +12,13 @@ from cryptography.fernet import Fernet
 from bot.config import Config
 from bot.messages import Event, Place
 from bot.storage import entries, erasure, exchanges, opening
+from bot.storage.exchanges import Written
 from bot.storage.key import key_path
 from bot.storage.opening import open_database, snapshots
 from bot.storage.schema import Base
 from migrations import VERSION_TABLE
-from nlp.chat.model import Turn
 from nlp.errors import OshaberiError
+from tests.harness import logged
 
 
 def log(database, text, *, platform="telegram", author="alice", days_ago=0.0, addressed=True):
@@ -25,7 +26,8 @@ def log(database, text, *, platform="telegram", author="alice", days_ago=0.0, ad
     entry = replace(
         database.call(entries.store, event), received_at=time.time() - days_ago * 86_400
     )
-    database.call(exchanges.record, entry, Turn(text, "a reply"), "en", "builtin", days=30)
+    database.call(exchanges.record, Config.load(), entry, text, Written("a reply", "builtin"), "en")
+    database.call(entries.end, entry, "answered")
 
 
 def sql(path, statement):
@@ -38,7 +40,7 @@ def on_disk(database):
 
 
 def prompts_in(database):
-    return [row.prompt for row in exchanges.read_log(database)]
+    return [row.prompt for row in logged(database)]
 
 
 @pytest.fixture
@@ -48,7 +50,7 @@ def next_format(tmp_path, monkeypatch):
     def release(*statements):
         folder = shutil.copytree(opening.MIGRATIONS, tmp_path / "migrations")
         (folder / "versions/9999_next.py").write_text(
-            "from alembic import op\nrevision, down_revision = '9999', '0001'\n"
+            "from alembic import op\nrevision, down_revision = '9999', '0002'\n"
             f"def upgrade():\n    for each in {statements!r}: op.execute(each)\n"
         )
         monkeypatch.setattr(opening, "MIGRATIONS", folder)
@@ -121,7 +123,7 @@ def test_a_migration_follows_a_snapshot(database, next_format):
     [snapshot] = snapshots(database.path)
     assert snapshot.stat().st_mode & 0o777 == 0o600
     assert sql(snapshot, f"SELECT version_num, count(*) FROM {VERSION_TABLE}, exchanges") == [
-        ("0001", 1)
+        ("0002", 1)
     ]
 
 
@@ -144,8 +146,8 @@ async def test_forgetting_leaves_no_ciphertext_anywhere(database, next_format):
     next_format()
     with open_database(Config.load(), create=True) as upgraded:
         assert all(trace in on_disk(upgraded) for trace in traces)
-        assert await erasure.forget(upgraded, "telegram", "alice-4712") == 0
-        assert await erasure.forget(upgraded, "telegram", "alice-4711") == 1
+        assert await erasure.forget(Config.load(), upgraded, "telegram", "alice-4712") == 0
+        assert await erasure.forget(Config.load(), upgraded, "telegram", "alice-4711") == 1
         assert not any(trace in on_disk(upgraded) for trace in [*traces, b"alice-4711"])
         assert prompts_in(upgraded) == ["same id, other platform"]
 
@@ -156,6 +158,6 @@ async def test_exchanges_expire_unless_trainable(database):
     log(database, "the operator's", platform="terminal", days_ago=400)
     log(database, "overheard long ago", days_ago=0.05, addressed=False)
     log(database, "overheard just now", addressed=False)
-    await erasure.expire(database)
+    await erasure.expire(Config.load(), database)
     assert prompts_in(database) == ["recent", "the operator's"]
     assert sql(database.path, "SELECT count(*) FROM exchanges WHERE overheard") == [(1,)]

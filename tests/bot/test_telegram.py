@@ -4,7 +4,7 @@ import sqlite3
 import pytest
 
 from bot.commands import COMMANDS
-from tests.harness import running, settled
+from tests.harness import ask, running, settled
 
 
 @pytest.fixture
@@ -13,13 +13,8 @@ async def bot(tg):
         yield database
 
 
-async def ask(tg, text, **options):
-    tg.say(text, **options)
-    return await tg.reply()
-
-
 async def test_the_menu_is_published_in_three_languages(tg, bot):
-    assert tg.commands["default", ""].keys() == COMMANDS.keys()
+    assert tg.commands["default", ""].keys() == COMMANDS.keys() - {"rate"}
     assert tg.commands["default", "ja"]["language"] == "言語を選ぶ"
     assert tg.commands["default", "zh"]["language"] == "选择你的语言"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from tests.servers.discord_objects import Channel, Message, User, snowflake
 from tests.servers.discord_rules import MAX_FILE_BYTES, SUBCOMMAND, SUBCOMMAND_GROUP
 
-COMMAND, COMPONENT, AUTOCOMPLETE = 2, 3, 4
+COMMAND, COMPONENT, AUTOCOMPLETE, MODAL_SUBMIT = 2, 3, 4, 5
 STRING, INTEGER, BOOLEAN, USER, CHANNEL, NUMBER = 3, 4, 5, 6, 7, 10
 OPTION_TYPES = {
     STRING: str,
@@ -35,6 +35,7 @@ class Interaction:
     latency: float | None = None
     original: Message | None = None
     choices: list | None = None
+    modal: dict | None = None
 
     @property
     def age(self):

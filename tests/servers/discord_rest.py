@@ -1,7 +1,7 @@
 """Discord's REST API. Each route is answered by the method of the same name."""
 
 from tests.servers.base import Failure, Refusal
-from tests.servers.discord_interactions import AUTOCOMPLETE, COMMAND
+from tests.servers.discord_interactions import AUTOCOMPLETE, COMMAND, MODAL_SUBMIT
 from tests.servers.discord_objects import (
     DEFAULT,
     EPHEMERAL,
@@ -18,7 +18,7 @@ from tests.servers.discord_rules import apply_mentions, check_commands, check_me
 
 CALLBACK_DEADLINE_S = 3
 TOKEN_LIFE_S = 15 * 60
-RESPOND, DEFER, DEFER_UPDATE, UPDATE = 4, 5, 6, 7
+RESPOND, DEFER, DEFER_UPDATE, UPDATE, MODAL = 4, 5, 6, 7, 9
 
 CHANNEL = "/channels/{channel_id}"
 WEBHOOK = "/webhooks/{webhook_id}/{webhook_token}"
@@ -130,6 +130,12 @@ class Rest:
             require(kind == 8 and len(choices) <= 25, "autocomplete takes 25 choices at most")
             require(all(1 <= len(each["name"]) <= 100 for each in choices), "a choice is too long")
             interaction.callback, interaction.choices = kind, choices
+            return {"interaction": {"id": str(interaction.id), "type": interaction.type}}
+        if kind == MODAL:
+            require(interaction.type != MODAL_SUBMIT, "a modal cannot open another")
+            titles = [data["title"], *(each["label"] for each in data["components"])]
+            require(all(1 <= len(title) <= 45 for title in titles), "a title is too long")
+            interaction.callback, interaction.modal = kind, data
             return {"interaction": {"id": str(interaction.id), "type": interaction.type}}
         kinds = (RESPOND, DEFER) if interaction.type == COMMAND else range(RESPOND, UPDATE + 1)
         require(kind in kinds, f"callback type {kind} is not served for this interaction")

@@ -12,6 +12,7 @@ from tests.servers.discord_interactions import (
     AUTOCOMPLETE,
     COMMAND,
     COMPONENT,
+    MODAL_SUBMIT,
     Interaction,
     check_offered,
     slash_options,
@@ -198,6 +199,16 @@ class DiscordServer(Server):
             raise ValueError(f"{user.name} cannot see a message that is for {asker.name} alone")
         data = {"custom_id": find_button(message, label).data, "component_type": 2}
         return self._interact(Interaction(COMPONENT, user, message.channel, data, locale, message))
+
+    async def fill_in(self, press, text):
+        """Submit the modal, of one labelled text box, that a press opens."""
+        await self.acknowledged(press)
+        [label] = press.modal["components"]
+        box = {"type": 4, "id": 2, "custom_id": label["component"]["custom_id"], "value": text}
+        data = {"custom_id": press.modal["custom_id"]}
+        data["components"] = [{"type": label["type"], "id": 1, "component": box}]
+        where = press.user, press.channel
+        return self._interact(Interaction(MODAL_SUBMIT, *where, data, press.locale, press.source))
 
     async def acknowledged(self, interaction, timeout=None):
         return await self.until(lambda: interaction.callback, "an acknowledgement", timeout)

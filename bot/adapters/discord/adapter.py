@@ -4,7 +4,8 @@ import io
 import logging
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,11 +14,12 @@ import discord
 import yarl
 
 from bot.adapters.base import Adapter, Receiver, UndeliverableError
+from bot.adapters.discord.forms import form_for
 from bot.adapters.discord.incoming import from_interaction, from_message
 from bot.adapters.discord.markup import DIALECT
-from bot.adapters.discord.slash import autocomplete, slash_command
+from bot.adapters.discord.slash import autocomplete, message_command, slash_command
 from bot.adapters.retry import SEND_TRIES, retrying
-from bot.commands import COMMANDS
+from bot.commands import menu_for
 from bot.config import Config
 from bot.messages import Event, Place, Reply, button_data
 from bot.wording import Text
@@ -68,6 +70,8 @@ class DiscordAdapter(Adapter):
         async def on_interaction(interaction: discord.Interaction) -> None:
             if interaction.type is discord.InteractionType.autocomplete:
                 await autocomplete(interaction, receiver)
+            elif form := form_for(interaction):
+                await interaction.response.send_modal(form)
             elif event := from_interaction(interaction):
                 # Before storing: Discord allows three seconds, and never delivers it again.
                 private = event.handle["deferred"] == "privately"
@@ -101,14 +105,30 @@ class DiscordAdapter(Adapter):
             raise UndeliverableError(str(error)) from error
 
     async def show_typing(self, event: Event) -> None:
-        if "channel" in event.handle:  # an interaction already shows that the bot is thinking
+        if "token" not in event.handle:  # an interaction already shows that the bot is thinking
             await self._channel(event).typing()
+
+    async def dismiss(self, event: Event) -> None:
+        if event.handle.get("deferred") in ("privately", "publicly"):
+            with suppress(discord.HTTPException, *_UNREACHABLE):
+                await self._delete_thinking(event)
+
+    async def in_private(self, event: Event) -> Event:
+        if "token" in event.handle or event.place.private:
+            return event
+        try:
+            channel = await self._client.create_dm(discord.Object(int(event.author)))
+        except (discord.HTTPException, *_UNREACHABLE) as error:
+            raise UndeliverableError(str(error)) from error
+        return replace(event, place=Place("discord", str(channel.id), private=True), handle={})
 
     async def deafness(self, place: Place) -> Text | None:
         return None if self._config.discord_message_content else NEEDS_INTENT
 
     async def _publish_commands(self) -> None:
-        commands = [slash_command(command) for command in COMMANDS.values()]
+        listed = menu_for(self._config, "discord")
+        commands = [slash_command(command) for command in listed]
+        commands += [message_command(command.menu) for command in listed if command.menu]
         try:
             await self._client.http.bulk_upsert_global_commands(_id(self._client), commands)
         except (discord.HTTPException, *_UNREACHABLE) as error:
@@ -118,29 +138,35 @@ class DiscordAdapter(Adapter):
 
     async def _post(self, event: Event, reply: Reply, nonce: str) -> None:
         channel = self._channel(event)
-        asked = channel.get_partial_message(int(event.handle["message"]))
-        try:
-            await channel.send(
-                nonce=nonce,
-                reference=asked.to_reference(fail_if_not_exists=False),
-                **_content(event, reply),
-            )
-        except discord.Forbidden:  # perhaps it may speak there, though not reply
-            await channel.send(nonce=nonce, **_content(event, reply))
+        if "message" in event.handle:
+            asked = channel.get_partial_message(int(event.handle["message"]))
+            with suppress(discord.Forbidden):  # perhaps it may speak there, though not reply
+                reference = asked.to_reference(fail_if_not_exists=False)
+                await channel.send(nonce=nonce, reference=reference, **_content(event, reply))
+                return
+        await channel.send(nonce=nonce, **_content(event, reply))
 
     async def _follow_up(self, event: Event, reply: Reply) -> None:
+        if reply.private and event.handle["deferred"] == "publicly":
+            # The first follow-up would fill the public "thinking" message, and be public too.
+            await self._delete_thinking(event)
+        await self._webhook(event).send(ephemeral=reply.private, **_content(event, reply))
+        event.handle["deferred"] = "filled"
+
+    async def _delete_thinking(self, event: Event) -> None:
+        with suppress(discord.NotFound):  # a crash may have come after the last try
+            await self._webhook(event).delete_message("@original")  # type: ignore[arg-type]
+        event.handle["deferred"] = "deleted"
+
+    def _webhook(self, event: Event) -> discord.Webhook:
         webhook = discord.Webhook.partial(
             _id(self._client), event.handle["token"], client=self._client
         )
         webhook.type = discord.WebhookType.application
-        if reply.private and event.handle["deferred"] == "publicly":
-            # The first follow-up would fill the public "thinking" message, and be public too.
-            await webhook.delete_message("@original")  # type: ignore[arg-type]
-        await webhook.send(ephemeral=reply.private, **_content(event, reply))
-        event.handle["deferred"] = "filled"
+        return webhook
 
     def _channel(self, event: Event) -> discord.PartialMessageable:
-        return self._client.get_partial_messageable(int(event.handle["channel"]))
+        return self._client.get_partial_messageable(int(event.place.topic or event.place.chat))
 
 
 async def check_token(config: Config) -> str:

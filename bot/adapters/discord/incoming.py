@@ -5,6 +5,7 @@ from typing import Any
 import discord
 import regex
 
+from bot.adapters.discord import forms
 from bot.adapters.discord.markup import unescape
 from bot.commands import COMMANDS
 from bot.messages import Event, Place, read_button_data, split_command
@@ -19,9 +20,8 @@ async def from_message(message: discord.Message, client: discord.Client) -> Even
     role = guild.self_role if guild else None  # people pick it by mistake: it has the bot's name
     mentioned = me in message.mentions or role in message.role_mentions
     replied_to = message.reference.resolved if message.reference else None
-    ours = (
-        replied_to if isinstance(replied_to, discord.Message) and replied_to.author == me else None
-    )
+    target = replied_to if isinstance(replied_to, discord.Message) else None
+    ours = target if target and target.author == me else None
     addressed = guild is None or mentioned or ours is not None
 
     if not (addressed or message.content):
@@ -42,32 +42,45 @@ async def from_message(message: discord.Message, client: discord.Client) -> Even
         or (me in message.mentions and not to_slash_answer)
     )
     author = message.author
+    named = [each for each in message.raw_mentions if each != me.id]
     return Event(
         id=str(message.id),
         place=_place(channel, guild.id if guild else None),
         author=str(author.id),
         text=rest,
         command=command,
+        arguments=COMMANDS[command].naming(named) if command else None,
         addressed=addressed,
         unreadable=addressed and not (shown or message.content or message.stickers),
         quoted=unescape(ours.content) if ours else None,
+        target_text=_readable(target, []) if target else None,
+        target_author=str(target.author.id) if target and not ours else None,
         admin=isinstance(author, discord.Member) and author.guild_permissions.manage_guild,
         locale=guild.preferred_locale.value if guild else None,
-        handle={"channel": str(channel.id), "message": str(message.id)},
+        handle={"message": str(message.id)},
     )
 
 
 def from_interaction(interaction: discord.Interaction) -> Event | None:
     data: Any = interaction.data
-    owner, text, arguments = None, "", None
-    if interaction.type is discord.InteractionType.application_command:
+    owner, text, arguments, target = None, "", None, None
+    if "target_id" in data:  # from a message's menu
+        target = data["resolved"]["messages"][data["target_id"]]
+        named = (
+            each.name for each in COMMANDS.values() if each.menu and each.menu.en == data["name"]
+        )
+        command = next(named, None)
+    elif interaction.type is discord.InteractionType.application_command:
         command = data["name"]
         arguments = {option["name"]: str(option["value"]) for option in data.get("options", [])}
     elif interaction.type is discord.InteractionType.component:
         owner, command, text = read_button_data(data["custom_id"])
+    elif interaction.type is discord.InteractionType.modal_submit:
+        owner, command, text = read_button_data(data["custom_id"])
+        text = f"{text} {forms.typed(data)}"
     else:
         return None
-    private = command not in COMMANDS or COMMANDS[command].private
+    private = bool(target) or command not in COMMANDS or COMMANDS[command].private
     return Event(
         id=str(interaction.id),
         place=_place(
@@ -77,6 +90,8 @@ def from_interaction(interaction: discord.Interaction) -> Event | None:
         text=text,
         command=command or "",
         arguments=arguments,
+        target_text=target and target["content"],
+        target_author=target and target["author"]["id"],
         button_owner=owner,
         admin=interaction.permissions.manage_guild or interaction.permissions.administrator,
         locale=interaction.locale.value,

@@ -27,4 +27,4 @@ def unescape(content: str) -> str:
     return regex.sub(r"\\([^\w\s]|_)", r"\1", content)
 
 
-DIALECT = Dialect(CONTENT_LIMIT, escape)
+DIALECT = Dialect(CONTENT_LIMIT, escape, whispers=True)

@@ -24,6 +24,12 @@ def slash_command(command: Command) -> Any:
     }
 
 
+def message_command(name: Text) -> Any:
+    """An entry in the menu of every message."""
+    kind = discord.AppCommandType.message.value
+    return {"type": kind, "name": name.en, "name_localizations": _translations(name)}
+
+
 async def autocomplete(interaction: discord.Interaction, receiver: Receiver) -> None:
     data: Any = interaction.data
     option = next(each for each in data["options"] if each.get("focused"))
@@ -37,14 +43,18 @@ async def autocomplete(interaction: discord.Interaction, receiver: Receiver) -> 
 def _option(argument: Argument) -> dict[str, object]:
     kinds = discord.AppCommandOptionType
     choices = [{"name": choice, "value": choice} for choice in argument.choices]
-    return {
+    option = _described(argument.name, argument.help) | {"required": argument.required}
+    if argument.person:
+        return option | {"type": kinds.user.value}
+    return option | {
         "type": (kinds.integer if argument.whole_number else kinds.string).value,
-        **_described(argument.name, argument.help),
-        "required": argument.required,
         **({"choices": choices} if choices else {"autocomplete": bool(argument.complete)}),
     }
 
 
 def _described(name: str, help: Text) -> dict[str, object]:
-    translations = {locale: help.to(tongue) for locale, tongue in _LOCALES.items()}
-    return {"name": name, "description": help.en, "description_localizations": translations}
+    return {"name": name, "description": help.en, "description_localizations": _translations(help)}
+
+
+def _translations(text: Text) -> dict[str, str]:
+    return {locale: text.to(tongue) for locale, tongue in _LOCALES.items()}

@@ -9,7 +9,9 @@ import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from typing import Any, cast
 
 import httpx
@@ -32,7 +34,7 @@ from telegram.request import HTTPXRequest
 from bot.adapters.base import Adapter, Dialect, Receiver, UndeliverableError
 from bot.adapters.retry import SEND_TRIES, retrying
 from bot.adapters.telegram.incoming import from_update
-from bot.commands import COMMANDS
+from bot.commands import menu_for
 from bot.config import Config
 from bot.messages import Event, Picture, Place, Reply, button_data
 from bot.wording import Text, Tongue
@@ -44,6 +46,9 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 30
 ANSWER_SECONDS = 30
 REFUSED_POLL_PAUSE_SECONDS = 5
+ASK_TRIES = 5
+BUTTONS_IN_A_ROW = 2
+POP_UP_CHARACTERS = 150
 _UPDATES = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.CALLBACK_QUERY)
 _ADMINS = (ChatMember.OWNER, ChatMember.ADMINISTRATOR)
 
@@ -67,7 +72,7 @@ class TelegramAdapter(Adapter):
     dialect = Dialect(MessageLimit.MAX_TEXT_LENGTH, _escape)
 
     def __init__(self, config: Config) -> None:
-        self._bot = _bot(config)
+        self._config, self._bot = config, _bot(config)
         self._receiver: Receiver
 
     async def run(self, receiver: Receiver) -> None:
@@ -87,14 +92,24 @@ class TelegramAdapter(Adapter):
                 offset = updates[-1].update_id + 1 if updates else None
 
     async def send(self, event: Event, reply: Reply) -> None:
+        pops_up = reply.fleeting and not reply.buttons and len(reply.text) <= POP_UP_CHARACTERS
+        if await self._answer_press(event, reply.text if pops_up else None) and pops_up:
+            return
         try:
-            await self._send_to(event, reply, event.place.chat, int(event.handle["message"]))
+            await self._send_to(event, reply, event.place.chat, int(event.handle.get("message", 0)))
         except ChatMigrated as moved:
             await self._receiver.chat_moved("telegram", event.place.chat, str(moved.new_chat_id))
             await self._send_to(event, reply, str(moved.new_chat_id), None)
 
     async def show_typing(self, event: Event) -> None:
         await self._bot.send_chat_action(event.place.chat, ChatAction.TYPING, _topic(event))
+
+    async def dismiss(self, event: Event) -> None:
+        await self._answer_press(event)
+
+    async def in_private(self, event: Event) -> Event:
+        place = Place("telegram", event.author, private=True)
+        return event if event.place.private else replace(event, place=place, handle={})
 
     async def is_admin(self, event: Event) -> bool:
         return await self._manages(event.place, int(event.author))
@@ -104,12 +119,21 @@ class TelegramAdapter(Adapter):
         return None if unrestricted or await self._manages(place, self._bot.id) else PRIVACY_MODE
 
     async def _manages(self, place: Place, user: int) -> bool:
-        return (await self._bot.get_chat_member(place.chat, user)).status in _ADMINS
+        ask = partial(self._bot.get_chat_member, place.chat, user)
+        return (await retrying("ask Telegram", ask, _is_passing, tries=ASK_TRIES)).status in _ADMINS
+
+    async def _answer_press(self, event: Event, text: str | None = None) -> bool:
+        """Stop a button's spinner, with a pop-up if there is `text`. A press is answered once."""
+        if press := event.handle.pop("press", None):
+            with suppress(TelegramError):
+                return await self._bot.answer_callback_query(press, text)
+        return False
 
     async def _publish_commands(self) -> None:
         try:
             for language in LANGUAGES:
-                menu = [(each.name, each.help.to(Tongue(language))) for each in COMMANDS.values()]
+                commands = menu_for(self._config, "telegram")
+                menu = [(each.name, each.help.to(Tongue(language))) for each in commands]
                 await self._bot.set_my_commands(
                     menu, language_code=None if language == "en" else language
                 )
@@ -152,11 +176,8 @@ class TelegramAdapter(Adapter):
                 await self._receiver.receive(self, event)
 
         event = from_update(update, self._bot.bot)
-        # Telegram keeps the update while the disk is full or the database is locked.
+        # Telegram keeps the update for as long as it cannot be stored.
         await retrying("store a Telegram message", store, lambda _: True)
-        if update.callback_query:
-            with suppress(TelegramError):  # it only stops the button's spinner
-                await update.callback_query.answer()
 
     async def _send_to(self, event: Event, reply: Reply, chat: str, asked: int | None) -> None:
         where: dict[str, Any] = {"chat_id": chat, "message_thread_id": _topic(event)}
@@ -164,11 +185,7 @@ class TelegramAdapter(Adapter):
             where["reply_parameters"] = telegram.ReplyParameters(
                 asked, allow_sending_without_reply=True
             )
-        rows = [
-            [InlineKeyboardButton(each.label, callback_data=button_data(each, event.author))]
-            for each in reply.buttons
-        ]
-        keyboard = InlineKeyboardMarkup(rows) if rows else None
+        keyboard = _keyboard(event, reply)
         if reply.text:
             no_preview = telegram.LinkPreviewOptions(is_disabled=True)
             markup = None if reply.attachment else keyboard
@@ -205,6 +222,16 @@ def _bot(config: Config) -> telegram.Bot:
         f"{url}/file/bot",
         HTTPXRequest(read_timeout=ANSWER_SECONDS),
     )
+
+
+def _keyboard(event: Event, reply: Reply) -> InlineKeyboardMarkup | None:
+    buttons = [
+        InlineKeyboardButton(each.label, callback_data=button_data(each, event.author))
+        for each in reply.buttons
+    ]
+    if len(buttons) > BUTTONS_IN_A_ROW:
+        return InlineKeyboardMarkup.from_column(buttons)
+    return InlineKeyboardMarkup.from_row(buttons) if buttons else None
 
 
 def _topic(event: Event) -> int | None:

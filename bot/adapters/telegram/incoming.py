@@ -6,7 +6,7 @@ import regex
 from telegram import CallbackQuery, Chat, Message, MessageEntity, Update, User
 
 from bot.commands import COMMANDS
-from bot.messages import Event, Place, read_button_data, split_command
+from bot.messages import MASKED, Event, Place, read_button_data, split_command
 
 # An edit is the same event as its message, so it is answered only if the message was not: say,
 # when the edit adds the mention. Later than this, it is not a correction, and is left alone.
@@ -39,16 +39,14 @@ def from_update(update: Update, me: User) -> Event | None:
         return None
 
     text, mentioned = _without_mention(message, me)
-    if target := _COMMAND_FOR.match(text):
-        if target[2].lower() != (me.username or "").lower():
+    if named := _COMMAND_FOR.match(text):
+        if named[2].lower() != (me.username or "").lower():
             return None
-        text, mentioned = target[1] + text[target.end() :], True
-    replied_to = message.reply_to_message
-    ours = (
-        replied_to
-        if replied_to and replied_to.from_user == me and not replied_to.forum_topic_created
-        else None
-    )
+        text, mentioned = named[1] + text[named.end() :], True
+    target = message.reply_to_message
+    if target and target.forum_topic_created:  # every message in a topic "replies" to its first
+        target = None
+    ours = target if target and target.from_user == me else None
     addressed = message.chat.type == Chat.PRIVATE or mentioned or ours is not None
     command, text = (None, text) if message.forward_origin else split_command(text)
     if command and not addressed and command not in COMMANDS:
@@ -59,12 +57,15 @@ def from_update(update: Update, me: User) -> Event | None:
     return Event(
         id=f"{me.id}:{message.chat_id}:{message.media_group_id or message.message_id}",
         place=_place(message),
-        # With `sender_chat`, the user is a placeholder that every anonymous sender shares.
-        author=f"chat:{sender.id}" if sender else str(user.id),
+        author=_author(message),
         text=text,
         command=command,
+        arguments=_named_person(message, command, me),
         addressed=addressed or command is not None,
         quoted=(ours.text or ours.caption) if ours else None,
+        target_text=(target.text or target.caption or "") if target else None,
+        target_author=_author(target) if target and not ours else None,
+        sent_at=(message.edit_date or message.date).timestamp(),
         admin=sender.id == message.chat_id if sender else None,  # only admins post as the group
         can_press=sender is None,  # a press would come from the person behind the mask
         locale=user.language_code,
@@ -84,7 +85,7 @@ def _from_press(press: CallbackQuery, me: User) -> Event | None:
         command=command or "",
         button_owner=owner,
         locale=press.from_user.language_code,
-        handle={"message": str(press.message.message_id)},
+        handle={"message": str(press.message.message_id), "press": press.id},
     )
 
 
@@ -96,6 +97,19 @@ def _is_from_a_person(message: Message) -> bool:
     return bool(message.text or message.caption) or any(
         getattr(message, kind) for kind in _WORDLESS
     )
+
+
+def _author(message: Message) -> str:
+    """With `sender_chat`, the user is a placeholder that every anonymous sender shares."""
+    if message.sender_chat:
+        return f"{MASKED}{message.sender_chat.id}"
+    return str(message.from_user.id) if message.from_user else ""
+
+
+def _named_person(message: Message, command: str | None, me: User) -> dict[str, str] | None:
+    """Telegram gives the id behind a mention only for people who have no @name."""
+    named = [each.user.id for each in message.entities if each.user and each.user != me]
+    return COMMANDS[command].naming(named) if command in COMMANDS else None
 
 
 def _place(message: Message) -> Place:
