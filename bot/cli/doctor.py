@@ -20,6 +20,7 @@ def doctor(as_json: Json = False, env_file: EnvFile = None) -> None:
         "telegram": partial(checks.telegram, config),
         "device": partial(checks.device, config),
         **{f"model {code}": partial(checks.model, config, code) for code in config.languages},
+        "sentiment": partial(checks.sentiment, config),
         "vectors": partial(checks.vectors, config),
         "key": partial(checks.key, config),
         "database": partial(checks.database, config),

@@ -45,7 +45,7 @@ def setup(env_file: EnvFile = None) -> None:
         model_folder(config.encoder_model)
         typer.echo(f"{config.encoder_model} is ready.")
     except OshaberiError as error:
-        log.warning("%s Until then, there are no default word vectors.", error)
+        log.warning("%s Until then, sentiment and the default word vectors are off.", error)
     typer.echo(f"Start the bot with: oshaberi run{f' --env-file {env_file}' if env_file else ''}")
 
 

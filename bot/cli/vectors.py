@@ -140,16 +140,13 @@ def _word_list(options: VectorOptions, given: Sequence[str] | None, file: Path |
     from nlp.text.clean import clean
     from nlp.text.files import read_text
     from nlp.text.language import detect
-    from nlp.vectors.wordlists import FEWEST_WORDS, MOST_WORDS, PRESET_NAMES, preset, split_words
+    from nlp.vectors.wordlists import FEWEST_WORDS, MOST_WORDS, PRESET_NAMES, listed_words
 
     # A line each, so that what the shell kept together stays together.
     typed = clean("\n".join([*(given or ()), read_text(file, options.encoding) if file else ""]))
-    words = preset(typed, options.lang.value if options.lang else detect(typed)) or list(
-        dict.fromkeys(split_words(typed))
-    )
-    if not FEWEST_WORDS <= len(words) <= MOST_WORDS:
+    if (words := listed_words(typed, options.lang.code if options.lang else detect(typed))) is None:
         raise OshaberiError(
-            f"There are {len(words)} different words. Give {FEWEST_WORDS} to {MOST_WORDS}, "
+            f"Give {FEWEST_WORDS} to {MOST_WORDS} different words, "
             f"or one of these: {', '.join(PRESET_NAMES)}."
         )
     return words

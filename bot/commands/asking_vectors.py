@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 from bot.commands.request import RefusedError, Request, Services
 from bot.wording import Text
-from nlp.text.language import Language, detect
+from nlp.text.language import Language, detect, detect_list
 from nlp.vectors.wordlists import (
     FEWEST_WORDS,
     LONGEST_WORD,
     MOST_WORDS,
     PRESET_NAMES,
-    preset,
+    listed_words,
     split_words,
 )
 
@@ -55,7 +55,7 @@ async def ask(request: Request, words: Sequence[str], question: Callable[["Space
     if max(map(len, words)) > LONGEST_WORD:
         raise RefusedError(TOO_LONG, limit=LONGEST_WORD)
     vectors = request.services.vectors
-    loading = vectors.spaces[request.language_of("、".join(words))]
+    loading = vectors.spaces[detect_list(words, request.likely_languages)]
     async with request.typing():
         space = await request.wait_for(loading, PREPARING, UNAVAILABLE)
 
@@ -71,8 +71,7 @@ async def ask(request: Request, words: Sequence[str], question: Callable[["Space
 def word_list(request: Request, typed: str) -> list[str]:
     # The presets are listed by their English names, so such a name says nothing of the language.
     language: Language = request.tongue.language if typed.isascii() else request.language_of(typed)
-    words = preset(typed, language) or list(dict.fromkeys(split_words(typed)))
-    if not FEWEST_WORDS <= len(words) <= MOST_WORDS:
+    if (words := listed_words(typed, language)) is None:
         presets = ", ".join(PRESET_NAMES)
         raise RefusedError(HOW_MANY, fewest=FEWEST_WORDS, most=MOST_WORDS, presets=presets)
     return words

@@ -93,11 +93,17 @@ class Request:
     def database(self) -> Database:
         return self.services.database
 
-    def language_of(self, text: str) -> Language:
-        """By its script or, in doubt, the served language likeliest for its author."""
+    @property
+    def likely_languages(self) -> list[Language]:
+        """The served languages, the likeliest for this author first."""
         served = self.services.config.languages
-        likely = [each.language for each in self.profile.tongues if each.language in served]
-        return detect(text, [*likely, *served])
+        return [
+            *(each.language for each in self.profile.tongues if each.language in served),
+            *served,
+        ]
+
+    def language_of(self, text: str) -> Language:
+        return detect(text, self.likely_languages)
 
     async def is_from_admin(self) -> bool:
         """As the platform has it now. In a private chat, its one member is the admin."""

@@ -28,6 +28,12 @@ _TOKEN = regex.compile(
 _CJK = regex.compile(rf"[{CJK_SCRIPTS}]")
 
 
+def listed_words(typed: str, language: Language) -> list[str] | None:
+    """A preset's words, or the different words of a list; None if they are too few or too many."""
+    words = preset(typed, language) or list(dict.fromkeys(split_words(typed)))
+    return words if FEWEST_WORDS <= len(words) <= MOST_WORDS else None
+
+
 def split_words(text: str) -> list[str]:
     """The words and phrases of a list, in order, repeats and all.
 
