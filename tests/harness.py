@@ -59,6 +59,16 @@ async def ask(tg, text, **options):
     return await tg.reply()
 
 
+async def vote(tg, message, label, **who):
+    """Press a button on Telegram, and return the text that pops up."""
+    return (await tg.acknowledged(tg.press(message, label, **who))).get("text")
+
+
+async def opt_in(tg, **who):
+    tg.press(await ask(tg, "/optin", **who), "I agree", by=who.get("by"))
+    assert "Thank you" in (await tg.reply()).text
+
+
 async def eventually(condition, seconds=60):
     async with asyncio.timeout(seconds):
         while not (found := condition()):
