@@ -9,20 +9,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot import router
-from bot.adapters.base import Adapter, UndeliverableError
+from bot.adapters.base import Adapter, StoppedError, UndeliverableError
 from bot.admission import Admission, Admitted, Load, TurnedAway
-from bot.commands.request import Services
+from bot.commands.request import BUSY, Services
 from bot.messages import Event, Platform, Reply
 from bot.rates import Rate
 from bot.storage import entries, moving
 from bot.storage.database import DiskFullError
 from bot.storage.entries import CalledOffError, Ending, Entry
-from bot.wording import Tongue
+from bot.wording import Text, Tongue
 from nlp.text.clean import clean
 
 log = logging.getLogger(__name__)
 
-CLOSING_SECONDS = 8  # container runtimes kill ten seconds after asking
+CLOSING_SECONDS = 5  # container runtimes kill ten seconds after asking, and saving takes some
 MOST_NOTICES_AT_ONCE = 100
 
 
@@ -41,7 +41,9 @@ class Inbox:
         self._queues: dict[Hashable, deque[_Job]] = {}  # by conversation
         self._conversations: set[asyncio.Task[None]] = set()
         self._notices: set[asyncio.Task[None]] = set()
-        self._disk_notices = Rate(1)
+        self._apologies = Rate(services.config.person_rate)
+        self._arriving: dict[asyncio.Future[None], tuple[Adapter, Event]] = {}  # not yet stored
+        self._unrecorded: dict[int, tuple[Entry, Ending]] = {}  # as when the disk is full
         self._door = asyncio.Lock()  # events enter one at a time, in the order that they came
         # Entries that were in hand at a crash run one at a time, so that only one is blamed next.
         self._probation = asyncio.Lock()
@@ -53,23 +55,10 @@ class Inbox:
         self._services.alerts.attach(adapter)
 
     async def receive(self, adapter: Adapter, event: Event) -> None:
-        async with self._door:
-            queue = self._queues.get(event.conversation)
-            last = queue[-1] if queue else None
-            try:
-                decision = await self._database.run(
-                    self._admission.decide, event, last.entry if last else None, self._load()
-                )
-            except DiskFullError as error:
-                decision = self._no_room(event, error)
-            match decision:
-                case Admitted(entry, merged=True) if last:
-                    self._call_off(last)
-                    self._enqueue(_Job(adapter, entry, self._services.config.burst_seconds))
-                case Admitted(entry):
-                    self._enqueue(_Job(adapter, entry))
-                case TurnedAway():
-                    self._turn_away(adapter, event, decision)
+        entering = asyncio.create_task(self._enter(adapter, event))
+        self._arriving[entering] = adapter, event
+        entering.add_done_callback(self._arriving.pop)
+        await entering
 
     async def suggest(self, command: str, argument: str, typed: str, locale: str) -> list[str]:
         return await router.suggest(self._services, command, argument, clean(typed), locale)
@@ -78,14 +67,16 @@ class Inbox:
         await self._database.run(moving.move_chat, platform, old, new)
 
     async def idle(self) -> None:
-        while tasks := self._conversations | self._notices:
+        while tasks := {*self._arriving, *self._conversations, *self._notices}:
             await asyncio.wait(tasks)
 
     async def sweep(self) -> None:
-        """Stop work on entries that a command, here or on the command line, has ended."""
+        """Stop work on entries that a command, here or on the command line, has ended, and
+        record the endings that the database could not take at the time."""
         if jobs := {job.entry.id: job for job in self._jobs()}:
             for number in await self._database.run(entries.called_off, jobs.keys()):
                 self._call_off(jobs[number])
+        await self._record(*self._unrecorded.values())
 
     async def close(self) -> None:
         """Let the replies in hand finish. Whatever is unanswered stays stored for the next run."""
@@ -95,10 +86,35 @@ class Inbox:
         unfinished = {job.entry.id: job.task for job in self._jobs() if job.task}
         for task in (*unfinished.values(), *self._notices):
             task.cancel()
-        await self.idle()
-        if unfinished:
-            with suppress(TimeoutError, DiskFullError):
-                await asyncio.wait_for(self._database.run(entries.acquit_all, unfinished.keys()), 1)
+        for adapter, event in self._arriving.values():
+            if event.sent_at is None:  # not stored, and its platform will not deliver it again
+                self._apologise(adapter, event, BUSY)
+        with suppress(TimeoutError, DiskFullError):
+            async with asyncio.timeout(1):
+                await self._record(*self._unrecorded.values())
+                if unfinished:
+                    await self._database.run(entries.acquit_all, unfinished.keys())
+                await self.idle()
+
+    async def _enter(self, adapter: Adapter, event: Event) -> None:
+        async with self._door:
+            queue = self._queues.get(event.conversation)
+            last = queue[-1] if queue else None
+            try:
+                decision = await self._database.run(
+                    self._admission.decide, event, last.entry if last else None, self._load()
+                )
+            except DiskFullError as error:
+                self._no_room(adapter, event, error)
+                return
+            match decision:
+                case Admitted(entry, merged=True) if last:
+                    self._call_off(last)
+                    self._enqueue(_Job(adapter, entry, self._services.config.burst_seconds))
+                case Admitted(entry):
+                    self._enqueue(_Job(adapter, entry))
+                case TurnedAway():
+                    self._turn_away(adapter, event, decision)
 
     def _jobs(self) -> list[_Job]:
         return [job for queue in self._queues.values() for job in queue]
@@ -133,37 +149,53 @@ class Inbox:
         del self._queues[conversation]
 
     async def _work(self, job: _Job) -> None:
-        adapter, entry = job.adapter, job.entry
         await asyncio.sleep(job.delay)
-        try:
-            async with self._probation if entry.attempts else nullcontext():
-                await self._database.run(entries.end, entry, await self._answer(adapter, entry))
-        except CalledOffError:
-            self._turn_away(adapter, entry.event, TurnedAway())
-        except DiskFullError as error:
-            self._turn_away(adapter, entry.event, self._no_room(entry.event, error))
-        except Exception:
-            log.exception("A %s message stays in the inbox until the next start", adapter.platform)
+        async with self._probation if job.entry.attempts else nullcontext():
+            ending = await self._answer(job.adapter, job.entry)
+        if ending:
+            self._unrecorded[job.entry.id] = job.entry, ending
+            with suppress(DiskFullError):
+                await self._record((job.entry, ending))
 
-    async def _answer(self, adapter: Adapter, entry: Entry) -> Ending:
+    async def _answer(self, adapter: Adapter, entry: Entry) -> Ending | None:
+        """None if the entry has been ended from elsewhere, or is left for the next run."""
+        event = entry.event
         if entry.is_stale:
-            self._turn_away(adapter, entry.event, TurnedAway())
+            self._turn_away(adapter, event, TurnedAway())
             return "stale"
-        await self._database.run(entries.begin, entry)
         try:
+            await self._database.run(entries.begin, entry)
             return await router.answer(self._services, adapter, entry)
+        except CalledOffError:
+            self._turn_away(adapter, event, TurnedAway())
+            return None
+        except StoppedError:
+            return None
+        except DiskFullError as error:
+            self._no_room(adapter, event, error)
+            return "refused"
         except UndeliverableError as error:
             log.warning(
-                "Could not reply in %s chat %s: %s", adapter.platform, entry.event.place.chat, error
+                "Could not reply in %s chat %s: %s", adapter.platform, event.place.chat, error
             )
-            return "undeliverable"
+        except Exception:
+            log.exception("Could not reply in %s chat %s", adapter.platform, event.place.chat)
+        return "undeliverable"
 
-    def _no_room(self, event: Event, error: DiskFullError) -> TurnedAway:
-        """With no database to ask, the person's language is the one that the platform gives."""
+    async def _record(self, *endings: tuple[Entry, Ending]) -> None:
+        for entry, ending in endings:
+            await self._database.run(entries.end, entry, ending)
+            self._unrecorded.pop(entry.id, None)
+
+    def _no_room(self, adapter: Adapter, event: Event, error: DiskFullError) -> None:
+        self._apologise(adapter, event, router.NO_ROOM)
         self._services.alerts.warn(str(error), about="disk")
+
+    def _apologise(self, adapter: Adapter, event: Event, why: Text) -> None:
+        """With no database to ask, the person's language is the one that the platform gives."""
         tongue = Tongue.of(event.locale) or Tongue(self._services.config.languages[0])
-        is_due = event.addressed and self._disk_notices.allows(event.conversation)
-        return TurnedAway(router.NO_ROOM.to(tongue) if is_due else None)
+        is_due = event.addressed and self._apologies.allows(event.conversation)
+        self._turn_away(adapter, event, TurnedAway(why.to(tongue) if is_due else None))
 
     def _turn_away(self, adapter: Adapter, event: Event, decision: TurnedAway) -> None:
         async def tell() -> None:

@@ -12,6 +12,10 @@ class UndeliverableError(Exception):
     """The platform will not take a reply, and trying again would not help."""
 
 
+class StoppedError(UndeliverableError):
+    """The adapter has stopped. Once the operator has mended that, the reply could be sent."""
+
+
 @dataclass(frozen=True)
 class Dialect:
     """How text must be written for a platform to show it as it is."""

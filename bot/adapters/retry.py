@@ -11,6 +11,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 LONGEST_PAUSE_SECONDS = 60
+ASK_TRIES = 5
 SEND_TRIES = 20  # about the quarter of an hour in which an answer is still wanted
 
 

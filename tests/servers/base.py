@@ -26,6 +26,23 @@ class Failure(Refusal):
     """The request is well formed but cannot succeed: a wrong token, a block, an outage."""
 
 
+class Stall:
+    """A request that is held. It is `over` once it is ended, or its client has given up."""
+
+    def __init__(self):
+        self.begun, self.over = asyncio.Event(), asyncio.Event()
+
+    def end(self):
+        self.over.set()
+
+    async def hold(self):
+        self.begun.set()
+        try:
+            await self.over.wait()
+        finally:
+            self.end()
+
+
 @dataclass
 class Call:
     route: str
@@ -77,7 +94,7 @@ class Server:
         self.failed = []
         self.address = None
         self._taken = set()
-        self._planned = defaultdict(deque)
+        self._planned, self._planned_after = defaultdict(deque), defaultdict(deque)
         self._changed = asyncio.Event()
 
     async def __aenter__(self):
@@ -95,11 +112,15 @@ class Server:
     async def __aexit__(self, *exc_info):
         await self._runner.cleanup()
 
-    def fail_next(self, route, status, times=1, retry_after=None):
-        """Answer the next requests to a route with an error, without acting on them."""
-        if route not in self.routes:
-            raise ValueError(f"No route {route!r}: choose from {sorted(self.routes)}")
-        self._planned[route].extend(self._failure(status, retry_after) for _ in range(times))
+    def fail_next(self, route, status, times=1, retry_after=None, acted=False, **kind):
+        """Answer the next requests to a route with an error, having `acted` on them or not."""
+        failures = (self._failure(status, retry_after, **kind) for _ in range(times))
+        self._plan(route, acted).extend(failures)
+
+    def stall_next(self, route, acted=False):
+        """Leave the next request to a route unanswered, until the returned stall is ended."""
+        self._plan(route, acted).append(stall := Stall())
+        return stall
 
     def calls_to(self, route):
         return [call for call in self.calls if call.route == route]
@@ -168,9 +189,16 @@ class Server:
         self.record(call, refusal)
         return self._error_response(refusal)
 
-    def _raise_planned(self, route):
-        if self._planned[route]:
-            raise self._planned[route].popleft()
+    def _plan(self, route, acted):
+        if route not in self.routes:
+            raise ValueError(f"No route {route!r}: choose from {sorted(self.routes)}")
+        return self._planned_after[route] if acted else self._planned[route]
+
+    async def _interfere(self, route, acted=False):
+        if plan := self._plan(route, acted):
+            if isinstance(trouble := plan.popleft(), Refusal):
+                raise trouble
+            await trouble.hold()
 
     def _untaken(self, where=None):
         return [m for m in self.sent if m not in self._taken and (where is None or where(m))]

@@ -1,4 +1,4 @@
-"""Discord's gateway: sessions, intents, heartbeats, and replay on resume."""
+"""Discord's gateway: sessions, shards, intents, heartbeats, and replay on resume."""
 
 import asyncio
 import secrets
@@ -21,10 +21,16 @@ ROUTES = {IDENTIFY: "identify", RESUME: "resume", PRESENCE: "presence", HEARTBEA
 @dataclass
 class Session:
     intents: int
+    shard: tuple  # its number, and how many there are
     # Frames to send, or a close code. None while the client is away.
     outbox: asyncio.Queue | None
     id: str = field(default_factory=lambda: secrets.token_hex(16))
     events: list = field(default_factory=list)
+
+    def covers(self, guild_id):
+        """What belongs to no guild goes to the first shard."""
+        number, count = self.shard
+        return (int(guild_id or 0) >> 22) % count == number
 
     def dispatch(self, name, data):
         event = {"op": DISPATCH, "t": name, "s": len(self.events) + 1, "d": data}
@@ -42,16 +48,23 @@ class Gateway:
     def live(self):
         return [session for session in self.sessions.values() if session.outbox]
 
+    def covering(self, guild_id):
+        """With no session nobody hears an event, and a new session is not told of it."""
+        return [session for session in self.sessions.values() if session.covers(guild_id)]
+
     def dispatch(self, name, data, intent=0):
-        for session in self.sessions.values():
+        for session in self.covering(
+            data["id"] if name == "GUILD_CREATE" else data.get("guild_id")
+        ):
             if session.intents & intent == intent:
                 session.dispatch(name, data)
 
     def dispatch_message(self, name, message):
         if message.ephemeral or not message.channel.bot_permissions & Permission.view_channel:
             return
-        for session in self.sessions.values():
-            if session.intents & (GUILD_MESSAGES if message.channel.guild else DIRECT_MESSAGES):
+        guild = message.channel.guild
+        for session in self.covering(guild and guild.id):
+            if session.intents & (GUILD_MESSAGES if guild else DIRECT_MESSAGES):
                 blind = None if session.intents & MESSAGE_CONTENT else self.server.bot
                 session.dispatch(name, message.payload(blind))
 
@@ -117,19 +130,25 @@ class Gateway:
         disallowed = MEMBERS | PRESENCES | (0 if server.content_intent else MESSAGE_CONTENT)
         if data["intents"] & disallowed:
             raise Failure(4014, "Disallowed intent(s)")
-        session = Session(data["intents"], outbox)
+        number, count = shard = data.get("shard", (0, 1))
+        if not 0 <= number < count:
+            raise Refusal(4010, "Invalid shard")
+        if count < server.shards:
+            raise Failure(4011, "Sharding required")
+        session = Session(data["intents"], outbox=outbox, shard=tuple(shard))
         self.sessions[session.id] = session
+        guilds = [guild for guild in server.guilds if session.covers(guild.id)]
         ready = {
             "v": 10,
             "user": server.bot.payload(),
-            "guilds": [{"id": str(guild.id), "unavailable": True} for guild in server.guilds],
+            "guilds": [{"id": str(guild.id), "unavailable": True} for guild in guilds],
             "session_id": session.id,
             "resume_gateway_url": server.gateway_url,
             "application": {"id": str(server.bot.id), "flags": server.application_flags},
         }
-        session.dispatch("READY", ready)
+        session.dispatch("READY", ready | ({"shard": shard} if "shard" in data else {}))
         if session.intents & GUILDS:
-            for guild in server.guilds:
+            for guild in guilds:
                 session.dispatch("GUILD_CREATE", guild.payload())
 
     def _resume(self, data, outbox):

@@ -26,6 +26,7 @@ WEBHOOK = "/webhooks/{webhook_id}/{webhook_token}"
 ROUTES = {
     "get_user": ("GET", "/users/@me"),
     "get_application": ("GET", "/oauth2/applications/@me"),
+    "get_gateway": ("GET", "/gateway/bot"),
     "get_commands": ("GET", "/applications/{application_id}/commands"),
     "sync_commands": ("PUT", "/applications/{application_id}/commands"),
     "create_dm": ("POST", "/users/@me/channels"),
@@ -48,6 +49,7 @@ class Rest:
 
     def __init__(self, server):
         self.server = server
+        self.nonces = {}
 
     def get_user(self, path, body, files):
         return self.server.bot.payload()
@@ -63,6 +65,15 @@ class Rest:
             "owner": self.server.owner.payload(),
             "verify_key": "0" * 64,
             "flags": self.server.application_flags,
+        }
+
+    def get_gateway(self, path, body, files):
+        limit = {"total": 1000, "remaining": 1000, "reset_after": 0}
+        return {
+            # As behind a proxy, this is not where the bot has been told to connect.
+            "url": f"ws://{self.server.address}/elsewhere",
+            "shards": self.server.shards,
+            "session_start_limit": limit | {"max_concurrency": self.server.max_concurrency},
         }
 
     def get_commands(self, path, body, files):
@@ -97,6 +108,8 @@ class Rest:
     def create_message(self, path, body, files):
         channel = self._writable(path, Permission.attach_files if files else 0)
         check_message(body, files)
+        if body.get("enforce_nonce") and (earlier := self.nonces.get(body["nonce"])):
+            return earlier.payload()
         message = Message(channel, self.server.bot, flags=(body.get("flags") or 0) & ~EPHEMERAL)
         if link := body.get("message_reference"):
             if not channel.bot_permissions & Permission.read_message_history:
@@ -106,6 +119,7 @@ class Rest:
                 message.reference, message.type = target, REPLY
             else:
                 require(link.get("fail_if_not_exists") is False, "message_reference is unknown")
+        self.nonces[body.get("nonce")] = message
         return self._post(message, body, files)
 
     def get_message(self, path, body, files):

@@ -37,12 +37,13 @@ MESSAGE_CONTENT_LIMITED = 1 << 19
 class DiscordServer(Server):
     """`content_intent` is the switch in the developer portal: the bot must still ask for it."""
 
-    routes = ROUTES
+    routes = (*ROUTES, "gateway")
 
     def __init__(self, content_intent=False):
         super().__init__()
         self.token = "made-up-discord-token-000.for-it.never-valid-anywhere-else-0000000"
         self.content_intent = content_intent
+        self.shards, self.max_concurrency = 1, 1
         self.users, self.channels, self.messages = {}, {}, {}
         self.commands, self.interactions = {}, {}
         self.guilds, self.typing = [], []
@@ -71,7 +72,11 @@ class DiscordServer(Server):
 
     @property
     def connected(self):
-        return bool(self._gateway.live)
+        return len({session.shard for session in self._gateway.live}) >= self.shards
+
+    def is_heard(self, channel):
+        """Whether a session, connected or yet to be resumed, gets what is said there."""
+        return bool(self._gateway.covering(channel.guild and channel.guild.id))
 
     async def ready(self, commands=True, timeout=None):
         """Wait until a bot is on the gateway and, unless told otherwise, has synced commands."""
@@ -91,6 +96,8 @@ class DiscordServer(Server):
     def add_guild(self, name, owner=None, admins=()):
         """Add a guild that has one channel, and every user as a member."""
         guild = Guild(name, self.bot, owner or self.owner, admins)
+        # Guilds made within a millisecond would all fall to one shard.
+        guild.id = guild.roles[0].id = (10**11 + len(self.guilds)) << 22
         self.guilds.append(guild)
         self._register(Channel("general", guild=guild))
         self._gateway.dispatch("GUILD_CREATE", guild.payload(), GUILDS)
@@ -230,10 +237,15 @@ class DiscordServer(Server):
         return interaction
 
     def _add_routes(self, router):
-        router.add_get("/gateway{slash:/?}", self._gateway.handle)
+        router.add_get("/gateway{slash:/?}", self._connect)
         for route, (method, path) in ROUTES.items():
             router.add_route(method, f"/api/v10{path}", partial(self._handle, route))
         router.add_route("*", "/{rest:.*}", partial(self._handle, None))
+
+    async def _connect(self, request):
+        if self._planned["gateway"]:
+            return await self._serve(Call("gateway"), partial(self._interfere, "gateway"))
+        return await self._gateway.handle(request)
 
     async def _handle(self, route, request):
         call = Call(route or f"{request.method} {request.path}")
@@ -247,15 +259,19 @@ class DiscordServer(Server):
         if "_token}" not in path and request.headers.get("Authorization") != f"Bot {self.token}":
             raise Failure(401, "401: Unauthorized")
         call.params, files = await _read(request)
-        self._raise_planned(call.route)
+        await self._interfere(call.route)
         violation = specs.discord_violation(method, path, call.params)
         require(not violation, violation)
         result = getattr(self._rest, call.route)(request.match_info, call.params, files)
+        await self._interfere(call.route, acted=True)
         return web.Response(status=204) if result is None else json_response(result)
 
-    def _failure(self, status, retry_after):
+    def _failure(self, status, retry_after, everywhere=False):
         if status == 429:
-            details = {"retry_after": 0.05 if retry_after is None else retry_after, "global": False}
+            details = {
+                "retry_after": 0.05 if retry_after is None else retry_after,
+                "global": everywhere,
+            }
             return Failure(429, "You are being rate limited.", **details)
         if status == 403:
             return Failure(403, "Missing Permissions", code=50013)

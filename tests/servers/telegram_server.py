@@ -121,7 +121,7 @@ class TelegramServer(Server):
         user = user or self.alice
         return self.chats.setdefault(user.id, Chat(user.id, "private", user.name, user))
 
-    def say(self, text="", *, by=None, chat=None, reply_to=None, kind="text", extra=None):
+    def say(self, text="", *, by=None, chat=None, reply_to=None, kind="text", extra=None, age=0):
         """Write in a chat or topic. `by` a chat is an anonymous admin, or a post as a channel."""
         chat = chat or (reply_to.topic or reply_to.chat if reply_to else self.dm(by))
         topic, chat = (chat, chat.chat) if isinstance(chat, Topic) else (None, chat)
@@ -135,6 +135,7 @@ class TelegramServer(Server):
             author, text=text, kind=kind, topic=topic, reply_to=reply_to, extra=extra
         )
         message.entities = with_automatic_entities(text)
+        message.date -= age
         return self._deliver(message)
 
     def mention(self, text="", *, chat=None, **how):
@@ -220,13 +221,14 @@ class TelegramServer(Server):
         if request.path != f"/bot{self.token}/{call.route}":
             raise Failure(401, "Unauthorized")
         call.params = await _read(request)
-        self._raise_planned(call.route)
+        await self._interfere(call.route)
         violation = specs.telegram_violation(call.route, call.params)
         require(not violation, violation)
         if call.route == "getUpdates":
             result = await self._updates.poll(call.params)
         else:
             result = getattr(self._methods, call.route)(call.params)
+        await self._interfere(call.route, acted=True)
         return json_response({"ok": True, "result": result})
 
     def _failure(self, status, retry_after):

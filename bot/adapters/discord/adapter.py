@@ -1,31 +1,34 @@
-"""The connection to Discord, and sending over it."""
+"""Hearing from Discord, and sending to it."""
 
+import asyncio
+import hashlib
 import io
 import logging
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
-import aiohttp
 import discord
-import yarl
 
 from bot.adapters.base import Adapter, Receiver, UndeliverableError
+from bot.adapters.discord.client import FAILURES, Client, explained, is_passing, is_wrong_token
 from bot.adapters.discord.forms import form_for
 from bot.adapters.discord.incoming import from_interaction, from_message
 from bot.adapters.discord.markup import DIALECT
 from bot.adapters.discord.slash import autocomplete, message_command, slash_command
-from bot.adapters.retry import SEND_TRIES, retrying
+from bot.adapters.fuse import Fuse
+from bot.adapters.retry import ASK_TRIES, SEND_TRIES, retrying
 from bot.commands import menu_for
 from bot.config import Config
 from bot.messages import Event, Place, Reply, button_data
 from bot.wording import Text
-from nlp.errors import OshaberiError
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 PERMISSIONS = discord.Permissions(
     view_channel=True,
@@ -34,8 +37,7 @@ PERMISSIONS = discord.Permissions(
     read_message_history=True,  # a reply to a message needs it
     attach_files=True,
 )
-_UNREACHABLE = (discord.DiscordServerError, aiohttp.ClientError, OSError)
-_WRONG_TOKEN_CLOSE = 4004
+_ALREADY_ACKNOWLEDGED = 40060
 
 NEEDS_INTENT = Text(
     en="But Discord doesn't show me ordinary messages yet. "
@@ -54,76 +56,119 @@ class DiscordAdapter(Adapter):
     dialect = DIALECT
 
     def __init__(self, config: Config) -> None:
-        self._config = config
-        self._client = _client(config)
+        self._config, self._client, self._fuse = config, Client(config), Fuse(is_wrong_token)
+        self._receiver: Receiver
+        self._turns = WeakValueDictionary[tuple[int | None, int], asyncio.Lock]()
+        self._hearing: set[asyncio.Task[Any]] = set()
+        self._client.event(self.on_message)
+        self._client.event(self.on_interaction)
 
     async def run(self, receiver: Receiver) -> None:
-        client = self._client
+        self._receiver = receiver
+        with explained():
+            async with self._client:
+                await self._fuse.serve(self._serve())
 
-        @client.event
-        async def on_message(message: discord.Message) -> None:
-            read = partial(from_message, message, client)
-            if event := await retrying("read from Discord", read, _is_passing, tries=SEND_TRIES):
-                await receiver.receive(self, event)
+    async def on_message(self, message: discord.Message) -> None:
+        async with self._in_turn(message.channel.id, message.author.id):
+            if event := await from_message(message, self._client, self._fetch_channel):
+                await self._receiver.receive(self, event)
 
-        @client.event
-        async def on_interaction(interaction: discord.Interaction) -> None:
-            if interaction.type is discord.InteractionType.autocomplete:
-                await autocomplete(interaction, receiver)
-            elif form := form_for(interaction):
-                await interaction.response.send_modal(form)
-            elif event := from_interaction(interaction):
-                # Before storing: Discord allows three seconds, and never delivers it again.
-                private = event.handle["deferred"] == "privately"
-                await interaction.response.defer(ephemeral=private, thinking=True)
-                await receiver.receive(self, event)
-
-        with _explained():
-            async with client:
-                await retrying(
-                    "log in to Discord", lambda: _log_in(client, self._config), _is_passing
-                )
-                log.info(
-                    "Discord: logged in as %s. Invite it with %s", client.user, _invite(client)
-                )
-                await self._publish_commands()
-                await receiver.resume(self)
-                await retrying(
-                    "connect to Discord",
-                    client.connect,
-                    lambda _: client.ws is None and not client.is_closed(),
-                )
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        if interaction.type is discord.InteractionType.autocomplete:
+            with suppress(*FAILURES):  # the next key press asks again
+                await autocomplete(interaction, self._receiver)
+        elif form := form_for(interaction):
+            await self._acknowledge(partial(interaction.response.send_modal, form))
+        elif event := from_interaction(interaction):
+            private = event.handle["deferred"] == "privately"
+            defer = partial(interaction.response.defer, ephemeral=private, thinking=True)
+            # Before its turn, and before it is stored: Discord allows three seconds.
+            deferred = asyncio.create_task(self._acknowledge(defer))
+            async with self._in_turn(interaction.channel_id, interaction.user.id):
+                if await deferred:
+                    await self._receiver.receive(self, event)
 
     async def send(self, event: Event, reply: Reply) -> None:
         if "token" in event.handle:
             attempt = partial(self._follow_up, event, reply)
-        else:  # with the same nonce each time, Discord posts it once however often it is sent
-            attempt = partial(self._post, event, reply, secrets.token_hex(12))
-        try:
-            await retrying("send to Discord", attempt, _is_passing, tries=SEND_TRIES)
-        except (discord.HTTPException, *_UNREACHABLE) as error:
-            raise UndeliverableError(str(error)) from error
+        else:
+            attempt = partial(self._post, event, reply, _nonce(event, reply))
+        await self._request("send to Discord", attempt)
 
     async def show_typing(self, event: Event) -> None:
         if "token" not in event.handle:  # an interaction already shows that the bot is thinking
-            await self._channel(event).typing()
+            await self._request("show typing", self._channel(event).typing, tries=1)
 
     async def dismiss(self, event: Event) -> None:
         if event.handle.get("deferred") in ("privately", "publicly"):
-            with suppress(discord.HTTPException, *_UNREACHABLE):
-                await self._delete_thinking(event)
+            await self._request("send to Discord", partial(self._delete_thinking, event), ASK_TRIES)
 
     async def in_private(self, event: Event) -> Event:
         if "token" in event.handle or event.place.private:
             return event
-        try:
-            channel = await self._client.create_dm(discord.Object(int(event.author)))
-        except (discord.HTTPException, *_UNREACHABLE) as error:
-            raise UndeliverableError(str(error)) from error
+        open_chat = partial(self._client.create_dm, discord.Object(int(event.author)))
+        channel = await self._request("ask Discord", open_chat, ASK_TRIES)
         return replace(event, place=Place("discord", str(channel.id), private=True), handle={})
 
     async def deafness(self, place: Place) -> Text | None:
         return None if self._config.discord_message_content else NEEDS_INTENT
+
+    async def _serve(self) -> None:
+        client = self._client
+        await retrying("log in to Discord", client.log_in, is_passing)
+        log.info("Discord: logged in as %s. Invite it with %s", client.user, _invite(client))
+        await self._publish_commands()
+        await self._receiver.resume(self)
+        try:
+            await client.listen()
+        finally:  # Discord will not deliver these again, so they get a moment to be stored
+            if self._hearing:
+                for unstored in (await asyncio.wait(self._hearing, timeout=1))[1]:
+                    unstored.cancel()
+
+    @asynccontextmanager
+    async def _in_turn(self, channel: int | None, author: int) -> AsyncIterator[None]:
+        """Each event has a task of its own, and one that must ask Discord would be overtaken."""
+        task = asyncio.current_task()
+        assert task
+        self._hearing.add(task)
+        task.add_done_callback(self._hearing.discard)
+        turn = self._turns.setdefault((channel, author), asyncio.Lock())
+        async with turn:
+            try:
+                yield
+            except UndeliverableError as error:
+                log.warning("Could not read a message in Discord channel %s: %s", channel, error)
+
+    async def _acknowledge(self, respond: Callable[[], Awaitable[object]]) -> bool:
+        """If this fails, Discord tells the person so, and the command must not run."""
+
+        async def attempt() -> None:
+            try:
+                await respond()
+            except discord.HTTPException as error:  # an earlier try may have arrived after all
+                if error.code != _ALREADY_ACKNOWLEDGED:
+                    raise
+
+        try:
+            await retrying("acknowledge a Discord command", attempt, is_passing, tries=ASK_TRIES)
+        except FAILURES as error:
+            log.warning("A Discord command is dropped, as it could not be acknowledged: %s", error)
+            return False
+        return True
+
+    async def _request(
+        self, what: str, call: Callable[[], Awaitable[T]], tries: int = SEND_TRIES
+    ) -> T:
+        attempt = partial(self._fuse.request, partial(self._client.cancellable, call))
+        try:
+            return await retrying(what, attempt, is_passing, tries=tries)
+        except FAILURES as error:
+            raise UndeliverableError(str(error)) from error
+
+    async def _fetch_channel(self, channel: int) -> object:
+        return await self._request("ask Discord", partial(self._client.fetch_channel, channel))
 
     async def _publish_commands(self) -> None:
         listed = menu_for(self._config, "discord")
@@ -131,7 +176,7 @@ class DiscordAdapter(Adapter):
         commands += [message_command(command.menu) for command in listed if command.menu]
         try:
             await self._client.http.bulk_upsert_global_commands(_id(self._client), commands)
-        except (discord.HTTPException, *_UNREACHABLE) as error:
+        except FAILURES as error:
             log.warning(
                 "Could not update Discord's slash commands (%s). Restart to try again.", error
             )
@@ -171,38 +216,14 @@ class DiscordAdapter(Adapter):
 
 async def check_token(config: Config) -> str:
     """Who the token is, and how to invite it."""
-    with _explained():
-        async with _client(config) as client:
-            await _log_in(client, config)
+    with explained():
+        async with Client(config) as client:
+            await client.log_in()
             flags = client.application_flags
             allowed = flags.gateway_message_content or flags.gateway_message_content_limited
             if config.discord_message_content and not allowed:
                 raise discord.PrivilegedIntentsRequired(None)
             return f"{client.user}, invited with {_invite(client)}"
-
-
-def _client(config: Config) -> discord.Client:
-    # discord.py takes its addresses from class attributes, and from nowhere else.
-    discord.http.Route.BASE = config.discord_api_url
-    discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(config.discord_gateway_url)
-    discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
-    return discord.Client(
-        intents=discord.Intents(
-            guilds=True, messages=True, message_content=config.discord_message_content
-        ),
-        allowed_mentions=discord.AllowedMentions.none(),
-        max_messages=None,
-    )
-
-
-async def _log_in(client: discord.Client, config: Config) -> None:
-    assert config.discord_token
-    try:
-        await client.login(config.discord_token.get_secret_value())
-    except _UNREACHABLE:
-        await client.http.close()  # each login opens a session of its own
-        client.http.connector = discord.utils.MISSING
-        raise
 
 
 def _id(client: discord.Client) -> int:
@@ -228,26 +249,9 @@ def _content(event: Event, reply: Reply) -> dict[str, Any]:
     return content
 
 
-def _is_passing(error: Exception) -> bool:
-    return isinstance(error, _UNREACHABLE)
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except discord.PrivilegedIntentsRequired:
-        raise OshaberiError(
-            "Discord has not granted the Message Content intent. Switch it on under Bot in the "
-            "developer portal, or leave OSHABERI_DISCORD_MESSAGE_CONTENT blank."
-        ) from None
-    except (discord.LoginFailure, discord.ConnectionClosed) as error:
-        if isinstance(error, discord.ConnectionClosed) and error.code != _WRONG_TOKEN_CLOSE:
-            raise
-        raise OshaberiError(
-            "Discord refused OSHABERI_DISCORD_TOKEN. Reset it under Bot in the developer portal."
-        ) from None
-    except (discord.HTTPException, *_UNREACHABLE) as error:
-        raise OshaberiError(
-            f"Could not reach Discord ({error}). Check the network and OSHABERI_DISCORD_API_URL."
-        ) from None
+def _nonce(event: Event, reply: Reply) -> str:
+    """For a few minutes Discord posts one message for a nonce. This one is the same when the
+    message is sent again, even by the next run after a crash."""
+    part = event.handle["part"] = str(int(event.handle.get("part", 0)) + 1)
+    said = f"{event.id} {event.place.chat} {part} {reply.text}"
+    return hashlib.blake2s(said.encode(), digest_size=12).hexdigest()

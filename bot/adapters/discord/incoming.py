@@ -1,5 +1,6 @@
 """Discord's messages and interactions as events."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import discord
@@ -13,7 +14,11 @@ from bot.messages import Event, Place, read_button_data, split_command
 _SPOKEN = (discord.MessageType.default, discord.MessageType.reply)
 
 
-async def from_message(message: discord.Message, client: discord.Client) -> Event | None:
+async def from_message(
+    message: discord.Message,
+    client: discord.Client,
+    fetch_channel: Callable[[int], Awaitable[object]],
+) -> Event | None:
     if message.author.bot or message.webhook_id or message.type not in _SPOKEN or not client.user:
         return None
     me, guild = client.user, message.guild
@@ -27,10 +32,8 @@ async def from_message(message: discord.Message, client: discord.Client) -> Even
     if not (addressed or message.content):
         return None
     channel: Any = message.channel
-    if guild and isinstance(
-        channel, discord.PartialMessageable
-    ):  # a thread we have not been told of
-        channel = await client.fetch_channel(channel.id)
+    if guild and isinstance(channel, discord.PartialMessageable):
+        channel = await fetch_channel(channel.id)  # a thread that we have not been told of
     text = _readable(message, [f"<@{me.id}>", f"<@!{me.id}>", *([role.mention] if role else [])])
     command, rest = split_command(text)
     if not addressed or command not in COMMANDS:  # typed, not picked from the menu

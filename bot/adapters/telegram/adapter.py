@@ -32,7 +32,8 @@ from telegram.error import (
 from telegram.request import HTTPXRequest
 
 from bot.adapters.base import Adapter, Dialect, Receiver, UndeliverableError
-from bot.adapters.retry import SEND_TRIES, retrying
+from bot.adapters.fuse import Fuse
+from bot.adapters.retry import ASK_TRIES, SEND_TRIES, retrying
 from bot.adapters.telegram.incoming import from_update
 from bot.commands import menu_for
 from bot.config import Config
@@ -44,9 +45,9 @@ from nlp.text.language import LANGUAGES
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 30
+STALL_SECONDS = 5  # a poll that is this much overdue is given up, and made again
 ANSWER_SECONDS = 30
 REFUSED_POLL_PAUSE_SECONDS = 5
-ASK_TRIES = 5
 BUTTONS_IN_A_ROW = 2
 POP_UP_CHARACTERS = 150
 _UPDATES = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.CALLBACK_QUERY)
@@ -73,23 +74,13 @@ class TelegramAdapter(Adapter):
 
     def __init__(self, config: Config) -> None:
         self._config, self._bot = config, _bot(config)
+        self._fuse = Fuse(lambda error: isinstance(error, InvalidToken))
         self._receiver: Receiver
 
     async def run(self, receiver: Receiver) -> None:
         self._receiver = receiver
         async with _explained(self._bot):
-            await retrying("log in to Telegram", self._bot.initialize, _is_passing)
-            await retrying("log in to Telegram", self._bot.delete_webhook, _is_passing)
-            log.info("Telegram: logged in. Talk to it at %s", self._bot.link)
-            await self._publish_commands()
-            await receiver.resume(self)
-            offset = None
-            while True:
-                updates = await self._poll(offset)
-                for update in updates:
-                    await self._take(update)
-                # With all confirmed, the offset is dropped: after a quiet week ids start anywhere.
-                offset = updates[-1].update_id + 1 if updates else None
+            await self._fuse.serve(self._serve())
 
     async def send(self, event: Event, reply: Reply) -> None:
         pops_up = reply.fleeting and not reply.buttons and len(reply.text) <= POP_UP_CHARACTERS
@@ -118,8 +109,25 @@ class TelegramAdapter(Adapter):
         unrestricted = (await self._bot.get_me()).can_read_all_group_messages
         return None if unrestricted or await self._manages(place, self._bot.id) else PRIVACY_MODE
 
+    async def _serve(self) -> None:
+        await retrying("log in to Telegram", self._bot.initialize, _is_passing)
+        await retrying("log in to Telegram", self._bot.delete_webhook, _is_passing)
+        log.info("Telegram: logged in. Talk to it at %s", self._bot.link)
+        await self._publish_commands()
+        await self._receiver.resume(self)
+        offset = None
+        while True:
+            updates = await self._poll(offset)
+            for update in updates:
+                try:
+                    await self._take(update)
+                except Exception:  # unconfirmed, it would come first for a day, at every start
+                    log.exception("A Telegram update is skipped")
+            # With all confirmed, the offset is dropped: after a quiet week ids start anywhere.
+            offset = updates[-1].update_id + 1 if updates else None
+
     async def _manages(self, place: Place, user: int) -> bool:
-        ask = partial(self._bot.get_chat_member, place.chat, user)
+        ask = partial(self._fuse.request, partial(self._bot.get_chat_member, place.chat, user))
         return (await retrying("ask Telegram", ask, _is_passing, tries=ASK_TRIES)).status in _ADMINS
 
     async def _answer_press(self, event: Event, text: str | None = None) -> bool:
@@ -176,8 +184,8 @@ class TelegramAdapter(Adapter):
                 await self._receiver.receive(self, event)
 
         event = from_update(update, self._bot.bot)
-        # Telegram keeps the update for as long as it cannot be stored.
-        await retrying("store a Telegram message", store, lambda _: True)
+        # Telegram keeps the update meanwhile. A database that is only locked is no failure.
+        await retrying("store a Telegram message", store, lambda _: True, tries=SEND_TRIES)
 
     async def _send_to(self, event: Event, reply: Reply, chat: str, asked: int | None) -> None:
         where: dict[str, Any] = {"chat_id": chat, "message_thread_id": _topic(event)}
@@ -189,7 +197,7 @@ class TelegramAdapter(Adapter):
         if reply.text:
             no_preview = telegram.LinkPreviewOptions(is_disabled=True)
             markup = None if reply.attachment else keyboard
-            await _deliver(
+            await self._deliver(
                 self._bot.send_message,
                 **where,
                 text=reply.text,
@@ -199,9 +207,30 @@ class TelegramAdapter(Adapter):
         if file := reply.attachment:
             kind = "photo" if isinstance(file, Picture) else "document"
             method = self._bot.send_photo if kind == "photo" else self._bot.send_document
-            await _deliver(
+            await self._deliver(
                 method, **where, **{kind: file.content}, filename=file.name, reply_markup=keyboard
             )
+
+    async def _deliver(self, method: Any, **arguments: Any) -> None:
+        async def attempt() -> None:
+            try:
+                await self._fuse.request(partial(method, **arguments))
+            except TimedOut as error:
+                if isinstance(error.__cause__, httpx.ReadTimeout):  # it may well have arrived
+                    raise UndeliverableError(
+                        "it was not confirmed, and is not sent again"
+                    ) from None
+                raise
+            except RetryAfter as limit:
+                await asyncio.sleep(cast(timedelta, limit.retry_after).total_seconds())
+                raise
+
+        try:
+            await retrying("send to Telegram", attempt, _is_passing, tries=SEND_TRIES)
+        except ChatMigrated:
+            raise
+        except TelegramError as error:
+            raise UndeliverableError(error.message) from None
 
 
 async def check_token(config: Config) -> str:
@@ -221,6 +250,7 @@ def _bot(config: Config) -> telegram.Bot:
         f"{url}/bot",
         f"{url}/file/bot",
         HTTPXRequest(read_timeout=ANSWER_SECONDS),
+        HTTPXRequest(connection_pool_size=1, read_timeout=STALL_SECONDS),
     )
 
 
@@ -236,26 +266,6 @@ def _keyboard(event: Event, reply: Reply) -> InlineKeyboardMarkup | None:
 
 def _topic(event: Event) -> int | None:
     return int(event.place.topic) if event.place.topic else None
-
-
-async def _deliver(method: Any, **arguments: Any) -> None:
-    async def attempt() -> None:
-        try:
-            await method(**arguments)
-        except TimedOut as error:
-            if not isinstance(error.__cause__, httpx.ReadTimeout):
-                raise
-            log.warning("Telegram took a reply but did not confirm it. It is not sent again.")
-        except RetryAfter as limit:
-            await asyncio.sleep(cast(timedelta, limit.retry_after).total_seconds())
-            raise
-
-    try:
-        await retrying("send to Telegram", attempt, _is_passing, tries=SEND_TRIES)
-    except ChatMigrated:
-        raise
-    except TelegramError as error:
-        raise UndeliverableError(error.message) from None
 
 
 def _is_passing(error: Exception) -> bool:
