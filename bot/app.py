@@ -3,9 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-
-from filelock import FileLock, Timeout
+from contextlib import ExitStack, contextmanager, suppress
 
 from bot.adapters.base import Adapter
 from bot.alerts import Alerts
@@ -59,15 +57,13 @@ def platform_adapters(config: Config) -> list[Adapter]:
 @contextmanager
 def only_copy(database: Database) -> Iterator[None]:
     """Two bots on one inbox would each answer the other's messages."""
-    try:
-        lock = FileLock(database.path.with_name(f"{database.path.name}.run.lock")).acquire(
-            timeout=0
-        )
-    except Timeout:
-        raise OshaberiError(
-            f"Another copy is already running on {database.path}. Stop it first."
-        ) from None
-    with lock:
+    with ExitStack() as held:
+        try:
+            held.enter_context(database.claimed(database.backend.lock("run")))
+        except TimeoutError:
+            raise OshaberiError(
+                f"Another copy is already running on {database.backend.name}. Stop it first."
+            ) from None
         yield
 
 

@@ -2,14 +2,21 @@
 
 import asyncio
 import os
+from typing import TYPE_CHECKING
+from contextlib import closing
 
 from bot.config import Config
+from bot.reader import Reader
 from bot.storage.key import key_path, load_key
-from bot.storage.opening import integrity, open_database
+from bot.storage.opening import backend_for, integrity, open_database, read_stamp
 from nlp.chat import sources
 from nlp.errors import OshaberiError
 from nlp.fetch import model_folder
+from nlp.sentiment import sources as sentiment_sources
 from nlp.text.language import Language
+
+if TYPE_CHECKING:
+    from nlp.encoder import Encoder
 
 
 def discord(config: Config) -> str:
@@ -44,6 +51,17 @@ def model(config: Config, language: Language) -> str:
     return name
 
 
+def sentiment(config: Config) -> str:
+    reader = Reader(config)
+
+    def encoder() -> "Encoder":
+        model_folder(config.encoder_model, download=False)
+        return reader.encoder()
+
+    sentiment_sources.load(config.sentiment_model, encoder, config.device)
+    return config.sentiment_model
+
+
 def vectors(config: Config) -> str:
     files = {code: config.vectors_for(code) for code in config.languages}
     for code, file in files.items():
@@ -56,7 +74,7 @@ def vectors(config: Config) -> str:
 
 def key(config: Config) -> str:
     path = key_path(config)
-    if not (config.encryption_key or path.exists() or config.database_path.exists()):
+    if not (config.encryption_key or path.exists() or _has_database(config)):
         return f"none yet; the first run makes {path}"
     origin = load_key(config, create=False).origin
     if not config.encryption_key and os.name == "posix" and path.stat().st_mode & 0o077:
@@ -65,10 +83,18 @@ def key(config: Config) -> str:
 
 
 def database(config: Config) -> str:
-    path = config.database_path
-    if not path.exists():
-        return f"none yet; the first run makes {path}"
+    name = backend_for(config).name
+    if not _has_database(config):
+        return f"none yet; the first run {'fills' if config.postgres_url else 'makes'} {name}"
     with open_database(config, create=False):
-        if (verdict := integrity(path)) != "ok":
-            raise OshaberiError(f"{path} is damaged ({verdict.splitlines()[-1]}). Restore a copy.")
-    return str(path)
+        if not config.postgres_url and (verdict := integrity(config.database_path)) != "ok":
+            raise OshaberiError(
+                f"{name} is damaged ({verdict.splitlines()[-1]}). "
+                "Move it away and restore a backup."
+            )
+    return name
+
+
+def _has_database(config: Config) -> bool:
+    with closing(backend_for(config)) as backend:
+        return read_stamp(backend) is not None

@@ -61,7 +61,16 @@ Key = Annotated[SecretStr, _matching(r"[A-Za-z0-9_-]{43}=", "the 44 characters o
 Device = Annotated[str, _matching(r"auto|cpu|cuda(:\d+)?", "auto, cpu, cuda or cuda:N")]
 Phrases = Annotated[tuple[str, ...], BeforeValidator(_phrases)]
 ChatId = Annotated[str, _matching(r"(discord|telegram):-?\d+", "discord:ID or telegram:ID")]
-SqliteUrl = Annotated[SecretStr, _matching(r"sqlite:///[^:?][^?]*", "sqlite:/// and a file's path")]
+# A password with a bare @ or / would be read in part as the host, which error messages quote.
+_POSTGRES_URL = r"postgres(ql)?(\+psycopg)?://([^@/]*@)?([\w.-]*|\[[\w:.]+\])(:\d+)?([/?][^@]*)?"
+DatabaseUrl = Annotated[
+    SecretStr,
+    _matching(
+        rf"sqlite:///[^:?][^?]*|{_POSTGRES_URL}",
+        "sqlite:/// and a file's path, or postgresql://USER:PASSWORD@HOST/NAME "
+        "with %40 for any @ in the password and %2F for any /",
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -124,7 +133,7 @@ class Config(BaseModel, frozen=True, hide_input_in_errors=True):
     alert_chat: ChatId | None = None
 
     home: Path | None = None
-    database_url: SqliteUrl | None = None
+    database_url: DatabaseUrl | None = None
     encryption_key: Key | None = None
     retention_days: int = Field(30, ge=1, le=36_500)
     privacy_url: WebUrl | None = None
@@ -153,8 +162,14 @@ class Config(BaseModel, frozen=True, hide_input_in_errors=True):
         return Folders.under(self.home)
 
     @property
+    def postgres_url(self) -> str | None:
+        url = self.database_url.get_secret_value() if self.database_url else ""
+        return url if url.startswith("postgres") else None
+
+    @property
     def database_path(self) -> Path:
-        if self.database_url is None:
+        """The SQLite file. With PostgreSQL, where it would be."""
+        if self.database_url is None or self.postgres_url:
             return self.folders.data / "oshaberi.db"
         return Path(self.database_url.get_secret_value().removeprefix("sqlite:///")).expanduser()
 

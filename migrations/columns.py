@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from sqlalchemy import Column
+from sqlalchemy import BigInteger, Column, Integer
+
+# 64 bits everywhere. SQLite's INTEGER has them, and only that name can count up by itself.
+Whole = BigInteger().with_variant(Integer, "sqlite")
 
 
 def required(kind: Any, *names: str) -> list[Column[Any]]:

@@ -5,6 +5,8 @@ import pytest
 from bot.config import Config
 from bot.storage.opening import open_database
 from nlp.chat.transformer.chat import TransformerChat
+from tests.harness import running
+from tests import postgres
 from tests.servers import DiscordServer, TelegramServer
 
 
@@ -15,7 +17,10 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("OSHABERI_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("OSHABERI_CHAT_MODEL", "builtin")
+    monkeypatch.setenv("OSHABERI_BURST_SECONDS", "0")
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    if postgres.SERVER:
+        monkeypatch.setenv("OSHABERI_DATABASE_URL", postgres.empty_database())
     return tmp_path / "home"
 
 
@@ -46,6 +51,13 @@ async def tg(monkeypatch):
 def database():
     with open_database(Config.load(), create=True) as opened:
         yield opened
+
+
+@pytest.fixture
+async def bot(tg):
+    """The bot, running on the local Telegram. Yields its database."""
+    async with running(tg) as database:
+        yield database
 
 
 @pytest.fixture

@@ -112,14 +112,15 @@ def scopes(tx: Transaction) -> dict[Scope, int]:
 
 
 def live_ids(tx: Transaction, scope: Scope) -> list[int]:
-    return list(tx.session.scalars(select(Answer.id).where(_within(scope, live=True))))
+    query = select(Answer.id).where(_within(scope, live=True)).order_by(Answer.id)
+    return list(tx.session.scalars(query))
 
 
 def fingerprint(tx: Transaction, scope: Scope) -> tuple[int, int]:
     """Changes when the live answers do. With none, it is (0, 0)."""
     query = select(func.count(), func.sum(Answer.id)).where(_within(scope, live=True))
     total, ids = tx.session.execute(query).one()
-    return total, ids or 0
+    return total, int(ids or 0)
 
 
 def questions(tx: Transaction, ids: Sequence[int], encoder: str) -> list[Question]:

@@ -3,17 +3,17 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from sqlalchemy import URL, Engine, create_engine, event
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.orm import Session
 
+from bot.storage.backend import Backend, Lock
 from bot.storage.key import Key
 from nlp.errors import OshaberiError
 
@@ -39,30 +39,26 @@ class Transaction:
 
     session: Session
     key: Key
+    is_shared: bool = False  # as the backend is
 
 
 class Database:
-    def __init__(self, path: Path, engine: Engine, key: Key) -> None:
-        self.path, self.key, self._engine = path, key, engine
+    def __init__(self, backend: Backend, key: Key) -> None:
+        self.backend, self.key, self.path = backend, key, backend.path
         # One thread keeps queries off the event loop, and in the order that they were asked for.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
+        self._claim: Lock | None = None
 
     def call(
         self, query: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run a query in a transaction of its own."""
-        try:
-            with Session(self._engine) as session, session.begin():
-                return query(Transaction(session, self.key), *args, **kwargs)
-        except OperationalError as error:
-            code = getattr(error.orig, "sqlite_errorname", "")
-            if code.startswith("SQLITE_BUSY"):
-                raise UnavailableError(f"Another program has locked {self.path}. End it.") from None
-            if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-                raise DiskFullError(
-                    f"Cannot write to {self.path}: {error.orig}. Free some disk space."
-                ) from None
-            raise
+        if (claim := self._claim) and not claim.take():
+            raise UnavailableError(
+                f"Another copy started on {self.backend.name} while this one was cut off. Stop one."
+            )
+        with self.backend.writing() as connection, Session(connection) as session, session.begin():
+            return query(Transaction(session, self.key, self.backend.is_shared), *args, **kwargs)
 
     async def run(
         self, query: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -78,25 +74,31 @@ class Database:
                 await asyncio.sleep(1)
 
     async def scrub(self) -> None:
-        """Empty the write-ahead log, where deleted rows linger. SQLite has zeroed the rest."""
-        await asyncio.wrap_future(self._thread.submit(self._truncate_log))
+        """Get rid of what lingers of deleted rows."""
+        # A server does it beside other transactions, so they need not queue behind it.
+        thread = None if self.backend.is_shared else self._thread
+        await asyncio.get_running_loop().run_in_executor(thread, self.backend.scrub)
+
+    @contextmanager
+    def claimed(self, lock: Lock) -> Iterator[None]:
+        """Hold a lock, or raise TimeoutError. Should it be lost, no query runs until it is back."""
+        with lock:
+            self._claim = lock
+            try:
+                yield
+            finally:
+                self._claim = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._thread.shutdown()
-        self._engine.dispose()
-
-    def _truncate_log(self) -> None:
-        with closing(self._engine.raw_connection()) as connection:
-            cursor = connection.cursor()
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            if cursor.fetchall()[0][0]:
-                log.warning("Another program is reading %s; erasure will finish later.", self.path)
+        self.backend.close()
 
 
 def connect(path: Path) -> Engine:
+    """An engine for a SQLite file."""
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
@@ -110,5 +112,9 @@ def connect(path: Path) -> Engine:
 
     # Taking the write lock first makes a transaction wait its turn rather than fail half way, and
     # puts a migration's schema changes inside it.
-    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"))
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        only_reading = connection.get_execution_options().get("only_reading")
+        connection.exec_driver_sql("BEGIN" if only_reading else "BEGIN IMMEDIATE")
+
     return engine

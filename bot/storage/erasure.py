@@ -6,7 +6,7 @@ A person's text, or something made from it, can be in these places, and each is 
 - taught answers that they wrote or that answer their question, with the vectors;
 - other people's exchanges, where the reply was an answer that they taught;
 - their preferences, among them a private chat's persona;
-- the write-ahead log, and the snapshots taken before migrations;
+- SQLite's write-ahead log and the snapshots taken before migrations, or PostgreSQL's dead rows;
 - retrained models, and their reports. Training writes no other file.
 
 A running bot's caches are emptied by `Services.forget`.
@@ -47,15 +47,15 @@ async def forget(
     asked_in: Entry | None = None,
 ) -> int:
     """Erase a person from every chat on a platform. Returns how many exchanges went."""
-    ledger.note(config, "forget", ledger.name_of(database.key, platform, author))
-    erased = await database.run(erase, platform, author, asked_in)
+    line = ledger.note(config, "forget", ledger.name_of(database.key, platform, author))
+    erased = await database.run(carry_out, line, platform, author, asked_in)
     await _clear_traces(config, database)
     return erased
 
 
 async def opt_out(config: Config, database: Database, platform: Platform, author: str) -> None:
-    ledger.note(config, "optout", ledger.name_of(database.key, platform, author))
-    await database.run(consent.withdraw, platform, author)
+    line = ledger.note(config, "optout", ledger.name_of(database.key, platform, author))
+    await database.run(carry_out, line, platform, author)
     await _clear_traces(config, database)
 
 
@@ -72,7 +72,24 @@ async def expire(config: Config, database: Database, *, serving: bool = False) -
     for snapshot in snapshots(database.path):
         if snapshot.stat().st_mtime < now - SNAPSHOT_SECONDS:
             snapshot.unlink()
+    if database.backend.is_shared:  # erasures asked for on other machines
+        ledger.add(config, await database.run(ledger.done))
     await database.scrub()
+
+
+def carry_out(
+    tx: Transaction,
+    line: ledger.Line,
+    platform: Platform,
+    author: str,
+    asked_in: Entry | None = None,
+) -> int:
+    """Do what a line of the ledger says of this person. Returns how many exchanges went."""
+    ledger.mark_done(tx, line)
+    if line.act == "forget":
+        return erase(tx, platform, author, asked_in)
+    consent.withdraw(tx, platform, author)
+    return 0
 
 
 def erase(tx: Transaction, platform: Platform, author: str, asked_in: Entry | None = None) -> int:

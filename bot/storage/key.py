@@ -50,7 +50,7 @@ def load_key(config: Config, *, create: bool) -> Key:
         return Key(path.read_text(encoding="utf-8-sig").strip().encode(), str(path))
     except FileNotFoundError:
         raise OshaberiError(
-            f"The key to {config.database_path} is missing. "
+            f"The key to the database is missing. "
             f"Put it back at {path}, or set OSHABERI_ENCRYPTION_KEY."
         ) from None
     except ValueError:

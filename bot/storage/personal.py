@@ -38,7 +38,7 @@ def gather(tx: Transaction, config: Config, platform: Platform, author: str) -> 
         ],
         "votes": [
             {"time": timestamp(row.time), "reply": row.exchange, "up": row.up}
-            for row in session.scalars(votes)
+            for row in session.scalars(votes.order_by(Vote.time))
         ],
         "taught_answers": [
             {

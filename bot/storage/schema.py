@@ -3,6 +3,8 @@
 from sqlalchemy import Double, ForeignKey, Index, MetaData
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from migrations.columns import Whole
+
 DAY = 86_400
 
 
@@ -10,7 +12,7 @@ class Base(DeclarativeBase):
     metadata = MetaData(
         naming_convention={"ix": "ix_%(column_0_label)s", "pk": "pk_%(table_name)s"}
     )
-    type_annotation_map = {float: Double}  # noqa: RUF012
+    type_annotation_map = {float: Double, int: Whole}  # noqa: RUF012
 
 
 class KeyCheck(Base):
@@ -154,6 +156,16 @@ class Rule(Base):
     subject: Mapped[str] = mapped_column(primary_key=True)
     within: Mapped[str] = mapped_column(primary_key=True)  # an admin's scope; "" is everywhere
     until: Mapped[float | None]
+
+
+class Erasure(Base):
+    """A line of the ledger that has been carried out on this database."""
+
+    __tablename__ = "erasures"
+
+    time: Mapped[float] = mapped_column(primary_key=True)
+    act: Mapped[str] = mapped_column(primary_key=True)
+    person: Mapped[str] = mapped_column(primary_key=True)  # a keyed hash
 
 
 class CommandUse(Base):

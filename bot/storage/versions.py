@@ -1,7 +1,8 @@
 """Retrained models: which one serves, what each learnt from, and the end of those that must go.
 
 A version's folder and report are named after its row, and are deleted before it. So no kill leaves
-files that nothing will delete, and nothing is deleted that `retrain` did not make.
+files that nothing will delete, and nothing is deleted that `retrain` did not make. In a shared
+database the files may be on another machine, so a bare row stays, for each machine to act on.
 """
 
 import json
@@ -12,18 +13,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast
 
-from filelock import BaseFileLock, FileLock
 from sqlalchemy import ColumnElement, delete, func, or_, select, update
 
 from bot.config import Config
 from bot.storage import consent
+from bot.storage.backend import Lock
 from bot.storage.database import Transaction
 from bot.storage.material import Origin
+from bot.storage.opening import backend_for
 from bot.storage.schema import Answer, Exchange, Version, VersionExample
 from nlp.chat.model import Turn
 from nlp.text.language import Language
 
-State = Literal["training", "rejected", "active", "kept"]
+State = Literal["training", "rejected", "active", "kept", "discarded"]
+_DISCARDED: State = "discarded"  # the state of a bare row
 # How long a withdrawn version may serve while it is rebuilt. The promise is a day.
 GRACE_SECONDS = 23 * 3600
 
@@ -48,9 +51,9 @@ def folder(config: Config) -> Path:
     return config.folders.data / "versions"
 
 
-def training_lock(config: Config) -> BaseFileLock:
+def training_lock(config: Config) -> Lock:
     """Held for the whole of a retraining. It is never waited for."""
-    return FileLock(config.folders.data / "retrain.lock", timeout=0)
+    return backend_for(config).lock("retrain")
 
 
 def is_training(config: Config) -> bool:
@@ -62,8 +65,7 @@ def is_training(config: Config) -> bool:
 
 
 def listed(tx: Transaction, config: Config, *conditions: ColumnElement[bool]) -> list[Described]:
-    rows = tx.session.scalars(select(Version).where(*conditions).order_by(Version.id))
-    return [_described(config, row) for row in rows]
+    return _rows(tx, config, Version.state != _DISCARDED, *conditions)
 
 
 def active(tx: Transaction, config: Config, language: Language) -> Described | None:
@@ -109,7 +111,9 @@ def conclude(
 ) -> bool:
     """Record the verdict. False if consent has gone meanwhile, and then nothing is promoted."""
     mark_withdrawn(tx, config)
-    row = tx.session.get_one(Version, version.id, populate_existing=True)
+    row = tx.session.get(Version, version.id, populate_existing=True)
+    if row is None or row.state == _DISCARDED:  # taken for dead while its lock was cut off
+        return False
     row.state, row.verdict = "rejected", verdict
     if promote and row.withdrawn_at is None:
         use(tx, version.language, version)
@@ -152,7 +156,7 @@ def mark_withdrawn(tx: Transaction, config: Config) -> None:
 def purge(tx: Transaction, config: Config, *, at_once: bool = False) -> None:
     """Delete what must not be kept. An active version that was withdrawn keeps its row, which
     is the order to rebuild it, and keeps its folder for the grace period unless `at_once`."""
-    everything = listed(tx, config)
+    everything = _rows(tx, config)
     for version in everything:
         withdrawn = version.withdrawn_at is not None
         # A report quotes its own examples, and the version that it was compared with.
@@ -166,7 +170,7 @@ def purge(tx: Transaction, config: Config, *, at_once: bool = False) -> None:
         if version.state == "training":
             if not is_training(config):
                 discard(tx, version)
-        elif withdrawn and version.state != "active":
+        elif version.state == _DISCARDED or (withdrawn and version.state != "active"):
             discard(tx, version)
         elif version.state == "rejected" or (withdrawn and (at_once or _overdue(version))):
             _delete_folder(version)
@@ -176,7 +180,16 @@ def discard(tx: Transaction, version: Described) -> None:
     _delete_folder(version)
     for file in (version.report, *version.report.parent.glob(f".{version.report.name}.*")):
         file.unlink(missing_ok=True)
-    tx.session.execute(delete(Version).filter_by(id=version.id))
+    if not tx.is_shared:
+        tx.session.execute(delete(Version).filter_by(id=version.id))
+    elif version.state != _DISCARDED:
+        tx.session.execute(delete(VersionExample).filter_by(version=version.id))
+        tx.session.execute(update(Version).filter_by(id=version.id).values(state=_DISCARDED))
+
+
+def _rows(tx: Transaction, config: Config, *conditions: ColumnElement[bool]) -> list[Described]:
+    rows = tx.session.scalars(select(Version).where(*conditions).order_by(Version.id))
+    return [_described(config, row) for row in rows]
 
 
 def _delete_folder(version: Described) -> None:

@@ -1,9 +1,9 @@
 """The first format."""
 
 from alembic import op
-from sqlalchemy import Boolean, Column, Double, Integer, LargeBinary, PrimaryKeyConstraint, String
+from sqlalchemy import Boolean, Column, Double, LargeBinary, PrimaryKeyConstraint, String
 
-from migrations.columns import required
+from migrations.columns import Whole, required
 
 revision = "0001"
 down_revision = None
@@ -17,7 +17,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "inbox",
-        *required(Integer, "id"),
+        *required(Whole, "id"),
         *required(String, "digest", "platform", "state"),
         *required(Double, "received_at"),
         Column("author", String),
@@ -30,7 +30,7 @@ def upgrade() -> None:
     op.create_index("ix_inbox_state", "inbox", ["state"])
     op.create_table(
         "exchanges",
-        *required(Integer, "id", "latency_ms"),
+        *required(Whole, "id", "latency_ms"),
         *required(Double, "time", "expires_at"),
         *required(String, "platform", "server", "chat", "topic", "author", "language", "model"),
         *required(Boolean, "overheard", "in_context", "trainable"),
@@ -44,7 +44,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "command_uses",
-        *required(Integer, "id", "latency_ms"),
+        *required(Whole, "id", "latency_ms"),
         *required(Double, "time"),
         *required(String, "name"),
         PrimaryKeyConstraint("id", name="pk_command_uses"),

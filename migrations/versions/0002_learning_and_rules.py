@@ -1,4 +1,4 @@
-"""Consent, votes, taught answers, model versions and rules."""
+"""Consent, votes, taught answers, model versions, rules and erasures."""
 
 from alembic import op
 from sqlalchemy import (
@@ -6,13 +6,12 @@ from sqlalchemy import (
     Column,
     Double,
     ForeignKeyConstraint,
-    Integer,
     LargeBinary,
     PrimaryKeyConstraint,
     String,
 )
 
-from migrations.columns import required
+from migrations.columns import Whole, required
 
 revision = "0002"
 down_revision = "0001"
@@ -20,11 +19,11 @@ down_revision = "0001"
 
 def upgrade() -> None:
     op.add_column("inbox", Column("stale_at", Double, nullable=False, server_default="0"))
-    op.add_column("inbox", Column("attempts", Integer, nullable=False, server_default="0"))
+    op.add_column("inbox", Column("attempts", Whole, nullable=False, server_default="0"))
     op.execute("UPDATE inbox SET stale_at = received_at + 900")
 
     op.add_column("exchanges", Column("accepted", Boolean))
-    op.add_column("exchanges", Column("entry", Integer))
+    op.add_column("exchanges", Column("entry", Whole))
     op.add_column("exchanges", Column("taught_by", String))
     op.drop_index("ix_exchanges_expires_at", "exchanges")
     op.create_index("ix_exchanges_expiry", "exchanges", ["trainable", "expires_at"])
@@ -33,7 +32,7 @@ def upgrade() -> None:
 
     op.create_table(
         "votes",
-        *required(Integer, "exchange"),
+        *required(Whole, "exchange"),
         *required(String, "voter"),
         *required(Boolean, "up"),
         *required(Double, "time"),
@@ -49,11 +48,11 @@ def upgrade() -> None:
     )
     op.create_table(
         "answers",
-        *required(Integer, "id"),
+        *required(Whole, "id"),
         *required(Double, "time"),
         *required(String, "platform", "scope", "author", "asker", "digest"),
         *required(Boolean, "live", "trainable"),
-        Column("exchange", Integer),
+        Column("exchange", Whole),
         Column("accepted", Boolean),
         Column("encoder", String),
         *required(LargeBinary, "question", "answer"),
@@ -66,7 +65,7 @@ def upgrade() -> None:
     _index("answers", "author", "asker", "digest", "exchange")
     op.create_table(
         "versions",
-        *required(Integer, "id"),
+        *required(Whole, "id"),
         *required(Double, "time"),
         *required(String, "language", "base", "state", "verdict"),
         Column("withdrawn_at", Double),
@@ -75,9 +74,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "version_examples",
-        *required(Integer, "id", "version"),
-        Column("exchange", Integer),
-        Column("answer", Integer),
+        *required(Whole, "id", "version"),
+        Column("exchange", Whole),
+        Column("answer", Whole),
         Column("pair", LargeBinary),
         PrimaryKeyConstraint("id", name="pk_version_examples"),
         ForeignKeyConstraint(["version"], ["versions.id"], ondelete="CASCADE"),
@@ -88,6 +87,12 @@ def upgrade() -> None:
         *required(String, "platform", "kind", "subject", "within"),
         Column("until", Double),
         PrimaryKeyConstraint("platform", "kind", "subject", "within", name="pk_rules"),
+    )
+    op.create_table(
+        "erasures",
+        *required(Double, "time"),
+        *required(String, "act", "person"),
+        PrimaryKeyConstraint("time", "act", "person", name="pk_erasures"),
     )
 
 
