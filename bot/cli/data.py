@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot.cli import backup
 from bot.cli.common import EnvFile, Json, Out, answer, one_line, opened, private_output
 from nlp.errors import OshaberiError
 
@@ -107,6 +108,10 @@ def forget(
         count = asyncio.run(erasure.forget(config, database, platform.value, author))
         database.call(versions.purge, config, at_once=True)
     typer.echo(f"Exchanges erased: {count}.")
+
+
+app.command()(backup.backup)
+app.command()(backup.restore)
 
 
 def _chosen(

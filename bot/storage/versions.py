@@ -51,6 +51,10 @@ def folder(config: Config) -> Path:
     return config.folders.data / "versions"
 
 
+def reports_folder(config: Config) -> Path:
+    return config.folders.data / "reports"
+
+
 def training_lock(config: Config) -> Lock:
     """Held for the whole of a retraining. It is never waited for."""
     return backend_for(config).lock("retrain")
@@ -213,7 +217,7 @@ def _described(config: Config, row: Version) -> Described:
         row.verdict,
         row.withdrawn_at,
         folder(config) / name,
-        config.folders.data / "reports" / f"{name}.html",
+        reports_folder(config) / f"{name}.html",
     )
 
 

@@ -1,46 +1,33 @@
 import shutil
-import sqlite3
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 
+import alembic.command
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from cryptography.fernet import Fernet
 
+from bot import checks
+from bot.app import only_copy
 from bot.config import Config
 from bot.messages import Event, Place
-from bot.storage import entries, erasure, exchanges, opening
-from bot.storage.exchanges import Written
+from bot.storage import answers, entries, erasure, opening, preferences, versions
 from bot.storage.key import key_path
 from bot.storage.opening import open_database, snapshots
+from bot.storage.preferences import INSTALLATION, Scope
 from bot.storage.schema import Base
+from bot.storage.sqlite import Sqlite
 from migrations import VERSION_TABLE
 from nlp.errors import OshaberiError
+from tests import postgres
 from tests.harness import logged
-
-
-def log(database, text, *, platform="telegram", author="alice", days_ago=0.0, addressed=True):
-    event = Event(text, Place(platform, "chat"), author, text, addressed=addressed)
-    entry = replace(
-        database.call(entries.store, event), received_at=time.time() - days_ago * 86_400
-    )
-    database.call(exchanges.record, Config.load(), entry, text, Written("a reply", "builtin"), "en")
-    database.call(entries.end, entry, "answered")
-
-
-def sql(path, statement):
-    with closing(sqlite3.connect(path)) as connection, connection:
-        return connection.execute(statement).fetchall()
+from tests.stored import FIRST_KEY, first_format, log, prompts_in, sql
 
 
 def on_disk(database):
     return b"".join(file.read_bytes() for file in database.path.parent.iterdir())
-
-
-def prompts_in(database):
-    return [row.prompt for row in logged(database)]
 
 
 @pytest.fixture
@@ -66,9 +53,45 @@ def test_the_migrations_make_the_schema(database):
         return compare_metadata(context, Base.metadata)
 
     assert database.call(differences) == []
-    assert sql(database.path, "PRAGMA journal_mode") == [("wal",)]
 
 
+@postgres.not_needed
+def test_the_first_migration_makes_what_was_released(tmp_path):
+    made = Sqlite(tmp_path / "made.db")
+    with closing(made), made.writing() as connection:
+        settings = opening._alembic_settings()
+        settings.attributes["connection"] = connection
+        alembic.command.upgrade(settings, "0001")
+    schema = "SELECT name, sql FROM sqlite_master ORDER BY name"
+    assert sql(made.path, schema) == sql(first_format(tmp_path / "released.db"), schema)
+
+
+@postgres.not_needed
+def test_the_first_format_opens_whole(monkeypatch):
+    monkeypatch.setenv("OSHABERI_ENCRYPTION_KEY", FIRST_KEY)
+    path = first_format(Config.load().database_path)
+    tables = ("exchanges", "inbox", "preferences", "command_uses", "key_check", "sqlite_sequence")
+    before = {table: sql(path, f"SELECT * FROM {table}") for table in tables}
+    with open_database(Config.load(), create=False) as database:
+        for table, rows in before.items():
+            assert [row[: len(rows[0])] for row in sql(path, f"SELECT * FROM {table}")] == rows
+        assert [
+            (row.platform, row.prompt, row.reply, row.trainable) for row in logged(database)
+        ] == [
+            ("telegram", "hello", "Hi there!", False),
+            ("discord", "你好", "你好呀！", False),
+            ("terminal", "こんにちは", "やあ！", True),
+        ]
+        [entry] = database.call(entries.waiting, "telegram")
+        assert (entry.event.text, entry.stale_at) == ("still waiting", entry.received_at + 900)
+        assert database.call(entries.is_known, entry.event)
+        group = Scope.group_chat("telegram", "-100")
+        assert database.call(preferences.read, group) == {"persona": "a pirate"}
+        log(database, "and on it goes")
+        assert sql(database, "SELECT max(id) FROM exchanges") == [(4,)]
+
+
+@postgres.not_needed
 def test_text_is_encrypted_and_the_key_is_private_and_apart(database):
     log(database, "the treasure is buried")
     database.call(entries.store, Event("2", Place("telegram", "chat"), "bob", "more treasure"))
@@ -76,6 +99,7 @@ def test_text_is_encrypted_and_the_key_is_private_and_apart(database):
     assert b"treasure" not in on_disk(database)
     assert key.stat().st_mode & 0o777 == database.path.stat().st_mode & 0o777 == 0o600
     assert not key.is_relative_to(database.path.parent)
+    assert sql(database, "PRAGMA journal_mode") == [("wal",)]
 
 
 def test_a_missing_key_is_refused_and_not_replaced(database):
@@ -84,6 +108,8 @@ def test_a_missing_key_is_refused_and_not_replaced(database):
     with pytest.raises(OshaberiError, match=r"key to .* is missing"):
         open_database(Config.load(), create=True)
     assert not key.exists()
+    with pytest.raises(OshaberiError, match="is missing"):
+        checks.key(Config.load())
 
 
 def test_a_wrong_key_is_refused_and_the_right_one_may_come_from_the_settings(database, monkeypatch):
@@ -96,6 +122,7 @@ def test_a_wrong_key_is_refused_and_the_right_one_may_come_from_the_settings(dat
         assert prompts_in(reopened) == ["kept"]
 
 
+@postgres.not_needed
 @pytest.mark.parametrize("kind", ["another program's", "not a database"])
 def test_a_foreign_file_is_refused_untouched(tmp_path, monkeypatch, kind):
     path = tmp_path / "theirs.db"
@@ -110,14 +137,15 @@ def test_a_foreign_file_is_refused_untouched(tmp_path, monkeypatch, kind):
 
 
 def test_a_newer_database_is_refused(database):
-    sql(database.path, f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+    sql(database, f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
     with pytest.raises(OshaberiError, match="newer Oshaberi"):
         open_database(Config.load(), create=True)
 
 
+@postgres.not_needed
 def test_a_migration_follows_a_snapshot(database, next_format):
     log(database, "kept")
-    next_format("CREATE TABLE extra (id)")
+    next_format("CREATE TABLE extra (id INTEGER)")
     with open_database(Config.load(), create=True) as upgraded:
         assert prompts_in(upgraded) == ["kept"]
     [snapshot] = snapshots(database.path)
@@ -135,14 +163,13 @@ def test_a_failed_migration_changes_nothing(database, next_format):
     assert prompts_in(database) == ["kept"]
 
 
+@postgres.not_needed
 async def test_forgetting_leaves_no_ciphertext_anywhere(database, next_format):
     log(database, "secret " * 2000, author="alice-4711")
     database.call(entries.store, Event("2", Place("telegram", "chat"), "alice-4711", "waiting"))
     log(database, "same id, other platform", platform="discord", author="alice-4712")
     query = "SELECT prompt FROM exchanges WHERE id = 1 UNION SELECT event FROM inbox WHERE id = 2"
-    traces = [
-        part for (sealed,) in sql(database.path, query) for part in (sealed[20:60], sealed[-40:])
-    ]
+    traces = [part for (sealed,) in sql(database, query) for part in (sealed[20:60], sealed[-40:])]
     next_format()
     with open_database(Config.load(), create=True) as upgraded:
         assert all(trace in on_disk(upgraded) for trace in traces)
@@ -160,4 +187,46 @@ async def test_exchanges_expire_unless_trainable(database):
     log(database, "overheard just now", addressed=False)
     await erasure.expire(Config.load(), database)
     assert prompts_in(database) == ["recent", "the operator's"]
-    assert sql(database.path, "SELECT count(*) FROM exchanges WHERE overheard") == [(1,)]
+    assert sql(database, "SELECT count(*) FROM exchanges WHERE overheard") == [(1,)]
+
+
+def test_doctor_makes_nothing_and_then_finds_the_database():
+    config = Config.load()
+    assert all(check(config).startswith("none yet") for check in (checks.key, checks.database))
+    with pytest.raises(OshaberiError, match="no database at"):
+        open_database(config, create=False)
+    assert not key_path(config).exists()
+    with open_database(config, create=True) as database:
+        assert checks.database(config) == database.backend.name
+
+
+def test_what_a_transaction_has_read_stays_true():
+    def count(tx):
+        seen = int(preferences.read(tx, INSTALLATION).get("count", 0))
+        time.sleep(0.005)
+        preferences.write(tx, INSTALLATION, "count", str(seen + 1))
+
+    def program(_):
+        with open_database(Config.load(), create=True) as own:  # they race to create it, too
+            for _ in range(5):
+                own.call(count)
+
+    with ThreadPoolExecutor(3) as programs:
+        list(programs.map(program, range(3)))
+    with open_database(Config.load(), create=False) as database:
+        assert database.call(preferences.read, INSTALLATION) == {"count": "15"}
+
+
+def test_one_bot_runs_and_one_retraining(database):
+    config = Config.load()
+    with open_database(config, create=False) as second:
+        with only_copy(database), versions.training_lock(config):
+            assert versions.is_training(config)
+            with pytest.raises(OshaberiError, match="already running"), only_copy(second):
+                pass
+        with only_copy(second):
+            assert not versions.is_training(config)
+
+
+def test_a_number_that_someone_types_may_be_large(database):
+    assert database.call(answers.get, Scope.group_chat("telegram", "-1"), 10**18) is None

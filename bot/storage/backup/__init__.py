@@ -1,0 +1,1 @@
+"""`data backup` and `data restore`."""
