@@ -23,7 +23,7 @@ LONGEST_CHARACTERS = 2000
 _NOISE = regex.compile(
     r"""
     (?: https?:// | www\.(?=[a-z0-9-]+\.) ) [!\#-;=?-Z\\^-z~]+ | o?网页链接
-    | 转发微博 | 轉發微博 | ^rt(?=\ @)
+    | 转发微博 | 轉發微博 | ^rt(?=\ @) | &(?: amp | quot | [lg]t );
     | (?: // \ ? | 回[复覆] ) @ [\w·-]{1,30} \ ? :?
     | <(?: @[!&]? | \# ) \d+> | <t:\d+(?::[a-z])?>                  # Discord's mentions and dates
     | <a?(?=:\w+:\d+>) | (?<=<a?:\w+:)\d+>                          # a custom emoji leaves :name:
@@ -36,8 +36,8 @@ _NOISE = regex.compile(
 )
 _EMOTICON = r"""
     \[ (?!\d+\]) [\p{Script=Han}a-z0-9]{1,8} \] | :[a-z][a-z0-9_]{1,31}:
-    | \p{Extended_Pictographic}
-    | (?<![a-z0-9]) (?: [:;=]['-]?[()dp] | :-?/ | </?3 | xd | t[_.]t | qaq | orz ) (?![a-z0-9/])
+    | \p{Extended_Pictographic} | :['-]?[()](?!\w)
+    | (?<![a-z0-9]) (?: [:;=]-?[()dp] | :-?/ | </?3 | xd | t[_.]t | qaq | orz ) (?![a-z0-9/])
     | \^[_o.-]?\^ | -_+- | >[_.]< | ;_;
 """
 _MARKS = {
@@ -52,7 +52,7 @@ _TOKEN = regex.compile(
     (?P<emoticon> {_EMOTICON} )
     | {"|".join(f"(?P<mark{number}>{mark})" for number, mark in enumerate(_MARKS.values()))}
     | (?P<run> [\p{{L}}\p{{N}}] [\p{{L}}\p{{N}}\p{{M}}]* (?:'[a-z]+)* )
-    | [^\s{_PUNCTUATION}\p{{P}}\p{{M}}\p{{Emoji_Modifier}}]          # ♪ and ☆ have feeling too
+    | [^\s{_PUNCTUATION}\p{{P}}\p{{M}}]                              # ♪ and ☆ have feeling too
     """,
     regex.VERBOSE,
 )
@@ -60,6 +60,8 @@ _MARK_OF_GROUP = {f"mark{number}": mark for number, mark in enumerate(_MARKS)}
 EMOTICON = regex.compile(_EMOTICON, regex.VERBOSE)
 _CJK = regex.compile(f"[{CJK_SCRIPTS}]")
 _KANA = regex.compile(r"[\p{Script=Hiragana}\p{Script=Katakana}]")
+# Joiners, selectors and skin tones: an emoji counts the same however it is dressed.
+_DRESSING = regex.compile(r"[\p{Cf}\p{Variation_Selector}\p{Emoji_Modifier}]")
 # Taiwan's and Hong Kong's forms that conversion leaves, since simplified script has them too.
 _VARIANTS = str.maketrans("著妳牠麽幺痺揹簷锺藉", "着你它么么痹背檐钟借")
 
@@ -103,8 +105,8 @@ def fold(text: str, *, simplify: bool = True) -> str:
 
 @cache
 def _fold_character(character: str) -> str:
-    if unicodedata.category(character) == "Cf" or character in "\ufe0e\ufe0f":
-        return " "  # joiners and selectors: an emoji counts the same however it is dressed
+    if _DRESSING.match(character):
+        return " "
     folded = unicodedata.normalize("NFKC", character).lower().replace("’", "'")
     return folded if len(folded) == 1 else character
 

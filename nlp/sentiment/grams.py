@@ -22,18 +22,12 @@ class Grams(Expert):
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(1 << _BITS, labels))
         self.bias = nn.Parameter(torch.zeros(labels))
-        self.rarity = nn.Buffer(torch.ones(1 << _BITS))
 
     def encode(self, posts: Sequence[Post]) -> list[np.ndarray]:
         return [_slots(post) for post in posts]
 
-    def count(self, encoded: Sequence[np.ndarray]) -> None:
-        """Weigh each n-gram by its inverse frequency in the training posts."""
-        posts = np.bincount(np.concatenate(encoded), minlength=1 << _BITS)
-        self.rarity.copy_(torch.from_numpy(1 + np.log((1 + len(encoded)) / (1 + posts))))
-
     def forward(self, ids: Tensor, real: Tensor) -> Tensor:
-        shares = nn.functional.normalize(self.rarity[ids] * real)
+        shares = nn.functional.normalize(real.float())
         weights = self.weight.index_select(0, ids.flatten()).view(*ids.shape, -1)
         return (shares[..., None] * weights).sum(1) + self.bias
 

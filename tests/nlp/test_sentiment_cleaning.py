@@ -26,6 +26,7 @@ def words(text, hint=None, **cleaning):
         ("I DON’T like ＩＴ :( T_T <3", "i don't like it :( t_t <3"),
         ("<@123> <@!4> <@&5> <#6> <t:17:R> hi <:sad_cat:789><a:Yay:1>", "hi :sad_cat: :yay:"),
         ("RT @some_one: awww... see you at 3:30", "awww ... see you at 3 30"),
+        ("fish &amp; chips:) note:(a)", "fish chips :) note a"),
         ("図書館は楽しくない", "図書館 は 楽しく ない"),
         ("\0\ud800\u200b ，。", ""),
     ],

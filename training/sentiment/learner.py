@@ -13,7 +13,6 @@ from torch import Tensor
 from nlp.errors import OshaberiError
 from nlp.progress import progress
 from nlp.sentiment.expert import Expert, buckets
-from nlp.sentiment.grams import Grams
 from training.sentiment.material import Material
 from training.sentiment.options import Options
 from training.sentiment.targets import Targets
@@ -32,10 +31,10 @@ class Regimen(NamedTuple):
 
 
 REGIMENS = {
-    "n-grams": Regimen(rate=0.03, weight_decay=0.0, ids=8192, buckets=2),
+    "n-grams": Regimen(rate=0.012, weight_decay=0.0, ids=16384, buckets=2),
     "textcnn": Regimen(rate=2e-3, weight_decay=0.1, ids=1024, buckets=3),
     "bilstm": Regimen(rate=3e-3, weight_decay=0.1, ids=1024, buckets=3),
-    "encoder": Regimen(rate=1.5e-3, weight_decay=0.01, ids=512, buckets=3),
+    "encoder": Regimen(rate=1e-3, weight_decay=0.01, ids=512, buckets=3),
 }
 
 
@@ -56,8 +55,6 @@ class Learner:
         self._targets, self.valid_targets = (
             Targets.of(part, material.design.labels, balance=options.balance) for part in parts
         )
-        if isinstance(expert, Grams):
-            expert.count(self._train)
         self._generator = torch.Generator().manual_seed(options.seed)
         self._optimiser = torch.optim.AdamW(
             expert.parameters(), weight_decay=self._regimen.weight_decay, fused=True
