@@ -14,7 +14,7 @@ from training.retrain.tuning import Recipe, mixed_precision
 
 
 class FullStudent:
-    recipe = Recipe(rate=3e-4, epochs=5, examples_a_step=8, anchors_a_step=8, anchor_weight=5.0)
+    recipe = Recipe(rate=3e-4, epochs=5, examples_a_step=8, anchors_a_step=8, anchor_weight=15.0)
 
     def __init__(self, folder: Path, device: torch.device) -> None:
         self._model = Trained.load(folder)

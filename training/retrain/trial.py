@@ -15,6 +15,7 @@ from nlp.chat.model import Turn
 from nlp.chat.transformer.folder import VOCABULARY
 from nlp.device import pick_device
 from nlp.errors import OshaberiError
+from nlp.fetch import ADAPTER_CONFIG
 from nlp.memory import release_freed_memory
 from nlp.text.language import Language
 from training.retrain import verdict
@@ -95,6 +96,9 @@ def run_trial(
         _free_memory()
         return Examiner(sources.load(str(model), language, device), language, name)
 
+    if ((folder := sources.locate(base, language)) / ADAPTER_CONFIG).exists():
+        raise OshaberiError(f"{base} is an adapter. Merge it into its base to retrain it.")
+
     # First, so that a base that cannot serve is refused before any work is spent on it.
     reserve = everyday("reserve", language, examples)
     judge, allowance = examiner(base, "base model"), RESERVE_ALLOWANCE
@@ -108,7 +112,7 @@ def run_trial(
 
     _free_memory()
     torch.manual_seed(seed)
-    student = _student(base, language, pick_device(device))
+    student = _student(base, folder, language, pick_device(device))
     tether, anchors = Tether(student, reserve), everyday("anchors", language, examples)
     curves = tune(student, train, held_out, anchors, minutes=minutes, seed=seed)
     kept_share = tether.draw_back(allowance)
@@ -135,8 +139,7 @@ def run_trial(
     return Trial(*verdict.decide(figures), figures, curves, samples)
 
 
-def _student(base: str, language: Language, device: torch.device) -> Student:
-    folder = sources.locate(base, language)
+def _student(base: str, folder: Path, language: Language, device: torch.device) -> Student:
     if (folder / VOCABULARY).exists():
         return FullStudent(folder, device)
 

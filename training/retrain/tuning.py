@@ -23,6 +23,8 @@ from nlp.device import fast_dtype
 from nlp.progress import progress
 
 LIKELIEST = 256
+# A reply's first token decides whether the old answer or the new is given, so it counts extra.
+OPENING_WEIGHT = 3.0
 TOKENS_AT_ONCE = 640  # bounds memory; a step with more is taken in parts
 WARM_UP_SHARE = 0.1
 CURVE_POINTS = 3
@@ -153,14 +155,15 @@ def _learn(student: Student, pairs: list[Pair], anchors: list[_Anchor]) -> tuple
     anchored = [anchor.pair for anchor in anchors]
     total_loss = total_drift = 0.0
     for part in _predictions(student, pairs + anchored):
-        loss = drift = part[0][1].new_zeros(())
+        loss = opening = drift = part[0][1].new_zeros(())
         for index, predicted in part:
             if index < len(pairs):
                 loss = loss + _loss(predicted, pairs[index]) / _reply_tokens(pairs)
+                opening = opening - predicted[0, pairs[index].reply[0]] / _reply_tokens(pairs)
             else:
                 anchor = anchors[index - len(pairs)]
                 drift = drift + _divergence(predicted, anchor) / _reply_tokens(anchored)
-        (loss + student.recipe.anchor_weight * drift).backward()
+        (loss + OPENING_WEIGHT * opening + student.recipe.anchor_weight * drift).backward()
         total_loss, total_drift = total_loss + loss.item(), total_drift + drift.item()
     return total_loss, total_drift
 

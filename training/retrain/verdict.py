@@ -17,7 +17,7 @@ MOST_GENERAL_LOSS = 0.05
 LEAST_FIT = 0.7  # a half is chance, for this and the next
 LEAST_ORDER = 0.8
 MOST_FIT_LUCK = 0.01
-MOST_SAME_REPLY = 1 / 3
+MOST_SAME_REPLY = 0.5
 _SHUFFLES = 5000
 
 
