@@ -1,6 +1,7 @@
 """Which events are answered, and by which command. Errors become words here, and only here."""
 
 import logging
+from contextlib import suppress
 
 from bot.adapters.base import Adapter, UndeliverableError
 from bot.commands.chat import chat
@@ -14,6 +15,7 @@ from bot.storage.database import DiskFullError
 from bot.storage.entries import CalledOffError, Ending, Entry
 from bot.storage.preferences import Scope
 from bot.wording import Text
+from nlp.memory import is_out_of_memory
 from nlp.text.language import language_of_locale
 
 log = logging.getLogger(__name__)
@@ -95,7 +97,7 @@ async def answer(services: Services, adapter: Adapter, entry: Entry) -> Ending:
         refusal = error
     except Exception as error:
         log.exception("Could not answer a %s message", adapter.platform)
-        refusal = RefusedError(NO_MEMORY if isinstance(error, MemoryError) else FAILED)
+        refusal = RefusedError(NO_MEMORY if is_out_of_memory(error) else FAILED)
     else:
         return "answered"
     if entry.event.addressed:
@@ -137,7 +139,8 @@ async def _dispatch(request: Request) -> None:
     request.private, request.fleeting = command.private, command.fleeting
     await command.handler(request, **command.parse(request))
     if command is not chat:
-        await database.run(exchanges.record_command, request.entry, command.name)
+        with suppress(DiskFullError):  # the command is done, and only its timing is lost
+            await database.run(exchanges.record_command, request.entry, command.name)
 
 
 async def _check_allowed(command: Command, request: Request) -> None:

@@ -18,6 +18,7 @@ from bot.storage.preferences import Scope
 from bot.wording import LANGUAGE_NAMES, Text, Tongue
 from nlp.chat.model import BusyError, Prompt, Turn
 from nlp.errors import OshaberiError
+from nlp.memory import is_out_of_memory
 from nlp.text.language import is_traditional, to_simplified
 from nlp.text.links import without_links
 
@@ -125,6 +126,8 @@ async def _generated(text: str, request: Request) -> Written:
     except BusyError as error:
         raise RefusedError(BUSY) from error
     except OshaberiError as error:
+        if is_out_of_memory(error):
+            raise  # the router has words for that
         raise RefusedError(NO_MODEL) from error
     if not answer:
         raise RefusedError(SPEECHLESS)

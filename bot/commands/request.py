@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
@@ -18,7 +18,7 @@ from bot.models import ChatModels
 from bot.profile import Profile
 from bot.reader import Reader
 from bot.storage import entries
-from bot.storage.database import Database
+from bot.storage.database import Database, DiskFullError
 from bot.storage.entries import Entry
 from bot.vectors import WordVectors
 from bot.wording import Text, Tongue
@@ -113,7 +113,8 @@ class Request:
         return await self.adapter.is_admin(event) if event.admin is None else event.admin
 
     async def send(self, reply: Reply, to: Event | None = None) -> None:
-        await self.database.run(entries.acquit, self.entry)
+        with suppress(DiskFullError):  # the work is done, so the person must be told
+            await self.database.run(entries.acquit, self.entry)
         await self.services.gate.send(self.adapter, to or self.event, reply)
 
     async def confide(self, reply: Reply) -> bool:
