@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from bot.storage.backend import Backend, Lock
@@ -93,6 +94,7 @@ class Database:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.backend.engine.update_execution_options(closing=True)
         self._thread.shutdown()
         self.backend.close()
 
@@ -101,7 +103,7 @@ def connect(path: Path) -> Engine:
     """An engine for a SQLite file."""
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
+        connect_args={"timeout": 1, "isolation_level": None},
         hide_parameters=True,
     )
 
@@ -115,6 +117,14 @@ def connect(path: Path) -> Engine:
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
         only_reading = connection.get_execution_options().get("only_reading")
-        connection.exec_driver_sql("BEGIN" if only_reading else "BEGIN IMMEDIATE")
+        # A second at a time, so that a bot which is stopping need not wait it all out.
+        for seconds_left in reversed(range(BUSY_SECONDS)):
+            try:
+                connection.exec_driver_sql("BEGIN" if only_reading else "BEGIN IMMEDIATE")
+                return
+            except OperationalError as error:
+                is_busy = getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+                if not (is_busy and seconds_left) or "closing" in engine.get_execution_options():
+                    raise
 
     return engine
