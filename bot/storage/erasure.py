@@ -66,7 +66,7 @@ async def expire(config: Config, database: Database, *, serving: bool = False) -
     await database.run(_expire, now, ~Exchange.trainable)
     if serving:
         if not consent.is_offered(config, "discord"):
-            await database.run(_expire, now, Exchange.platform == "discord")
+            await database.run(_expire, now, Exchange.trainable & (Exchange.platform == "discord"))
         await database.run(versions.mark_withdrawn, config)
     await database.run(versions.purge, config)
     for snapshot in snapshots(database.path):
