@@ -91,6 +91,7 @@ class Inbox:
                 self._apologise(adapter, event, BUSY)
         with suppress(TimeoutError, DiskFullError):
             async with asyncio.timeout(1):
+                await asyncio.gather(*self._conversations)
                 await self._record(*self._unrecorded.values())
                 if unfinished:
                     await self._database.run(entries.acquit_all, unfinished.keys())
@@ -153,7 +154,6 @@ class Inbox:
         async with self._probation if job.entry.attempts else nullcontext():
             ending = await self._answer(job.adapter, job.entry)
         if ending:
-            self._unrecorded[job.entry.id] = job.entry, ending
             with suppress(DiskFullError):
                 await self._record((job.entry, ending))
 
@@ -184,7 +184,11 @@ class Inbox:
 
     async def _record(self, *endings: tuple[Entry, Ending]) -> None:
         for entry, ending in endings:
-            await self._database.run(entries.end, entry, ending)
+            try:
+                await self._database.run(entries.end, entry, ending)
+            except BaseException:
+                self._unrecorded[entry.id] = entry, ending
+                raise
             self._unrecorded.pop(entry.id, None)
 
     def _no_room(self, adapter: Adapter, event: Event, error: DiskFullError) -> None:

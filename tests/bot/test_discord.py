@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from bot.adapters.discord import client
 from bot.commands import COMMANDS
 from tests.harness import running, settled
 
@@ -212,3 +213,136 @@ async def test_an_intent_that_is_not_granted_stops_discord_alone(dc, tg, monkeyp
 async def test_a_reply_to_a_slash_answer_gets_the_hint_even_with_the_ping_on(dc, bot):
     dc.say("tell me more", reply_to=await ask(dc, "chat", {"text": "hello"}))
     assert "didn't show me the text" in (await dc.reply()).text
+
+
+async def test_each_shard_hears_its_own_servers(dc, monkeypatch):
+    monkeypatch.setattr(client, "IDENTIFY_SECONDS", 0.2)
+    dc.shards = 3
+    channels = [dc.general, *(dc.add_guild(name).channels[0] for name in "ab"), dc.dm()]
+    async with running(dc):
+        assert [call.params["shard"] for call in dc.calls_to("identify")] == [
+            [0, 3],
+            [1, 3],
+            [2, 3],
+        ]
+        dc.drop()
+        for channel in channels:
+            dc.mention("/help", channel=channel)
+        assert {reply.channel for reply in await dc.replies(4)} == set(channels)
+    assert len(dc.calls_to("identify")) == len(dc.calls_to("resume")) == 3
+
+
+async def test_shards_are_added_when_discord_asks_for_them(dc, bot):
+    dc.shards = dc.max_concurrency = 2
+    dc.drop(4011, resumable=False)
+    await dc.ready()
+    dc.mention("/help", channel=dc.add_guild("second").channels[0])
+    assert (await dc.reply()).text
+
+
+async def test_a_proxy_that_gives_no_number_of_shards_gets_one(dc):
+    dc.fail_next("get_gateway", 404)
+    async with running(dc):
+        assert (await dc.called("identify")).params["shard"] == [0, 1]
+
+
+async def test_a_failed_reconnection_keeps_the_session_and_logs_one_line(dc, bot, caplog):
+    await ask(dc, "help")
+    dc.fail_next("gateway", 502)
+    dc.drop()
+    dc.mention("/help")
+    assert (await dc.reply()).text
+    assert len(dc.calls_to("identify")) == 1
+    [record] = caplog.records
+    assert "Could not reconnect" in record.message
+    assert not record.exc_info
+
+
+async def test_a_session_that_has_ended_is_replaced_and_nothing_is_replayed(dc, monkeypatch):
+    monkeypatch.setattr(client, "IDENTIFY_SECONDS", 0)
+    async with running(dc):
+        dc.drop(resumable=False)
+        dc.mention("/help")
+        await dc.ready()
+        heard = dc.mention("/help")
+        assert (await dc.reply()).reference is heard
+
+
+async def test_events_keep_their_order_while_a_thread_is_fetched(dc, bot):
+    thread, stall = dc.add_thread("old", announced=False), dc.stall_next("get_channel")
+    first = dc.mention("/help", channel=thread)
+    second = dc.slash("reset", channel=thread)
+    third = dc.mention("/help", channel=thread)
+    await dc.acknowledged(second)
+    other = dc.mention("/help", by=dc.bob)
+    assert (await dc.reply()).reference is other
+    stall.end()
+    answered = [reply.reference or reply.interaction for reply in await dc.replies(3)]
+    assert answered == [first, second, third]
+
+
+async def test_a_command_that_cannot_be_acknowledged_does_not_run(dc, bot, caplog):
+    dc.fail_next("callback", 404)
+    dc.slash("chat", {"text": "hello"})
+    assert "/chat" in (await ask(dc, "help")).text
+    assert await settled(bot) == []
+    assert [bool(record.exc_info) for record in caplog.records] == [False]
+
+
+async def test_a_command_acknowledged_without_the_bot_knowing_is_answered(dc, bot):
+    dc.fail_next("callback", 502, acted=True)
+    assert "/chat" in (await ask(dc, "help")).text
+    assert "already been acknowledged" in dc.refused.pop().error
+
+
+async def test_a_reply_that_is_sent_again_is_posted_once(dc, bot):
+    dc.fail_next("create_message", 503, acted=True)
+    dc.mention("/help")
+    await dc.called("create_message", times=2)
+    assert len(dc.sent) == 1
+
+
+async def test_outlasts_more_rate_limits_than_the_library_does(dc, bot):
+    dc.fail_next("create_message", 429, times=5, retry_after=0.01)
+    dc.mention("/help")
+    assert (await dc.reply()).text
+
+
+async def test_typing_given_up_at_the_global_rate_limit_holds_nothing_back(dc, bot):
+    dc.fail_next("typing", 429, retry_after=3600, everywhere=True)
+    dc.mention("hello")
+    assert (await dc.reply()).text
+
+
+async def test_an_interaction_that_has_expired_is_not_taken_for_a_dead_token(dc, bot):
+    stall = dc.stall_next("followup")
+    interaction = dc.slash("help")
+    await stall.begun.wait()
+    interaction.created -= 3600
+    stall.end()
+    assert "afresh" in (await ask(dc, "reset")).text
+    assert [call.status for call in dc.failed] == [401]
+
+
+@pytest.mark.parametrize("noticed", ["at the start", "by the gateway", "by a reply"])
+async def test_a_dead_token_stops_discord_alone_and_is_reported(
+    dc, tg, monkeypatch, caplog, noticed
+):
+    monkeypatch.setenv("OSHABERI_ALERT_CHAT", f"telegram:{tg.group.id}")
+    token = dc.token
+    if noticed == "at the start":
+        dc.token = "another"
+    async with running(tg):
+        if noticed != "at the start":
+            await dc.ready()
+            dc.token = "another"
+            dc.drop() if noticed == "by the gateway" else dc.mention("/help")
+        assert "Discord refused OSHABERI_DISCORD_TOKEN" in (await tg.reply()).text
+        await dc.until(lambda: not dc.connected)
+        tg.say("/help")
+        assert "/chat" in (await tg.reply()).text
+    assert not any(record.exc_info for record in caplog.records)
+    if noticed == "by a reply":
+        dc.token = token
+        async with running(dc):
+            assert "/chat" in (await dc.reply()).text

@@ -3,14 +3,9 @@ import sqlite3
 
 import pytest
 
+from bot.adapters.telegram import adapter
 from bot.commands import COMMANDS
 from tests.harness import ask, running, settled
-
-
-@pytest.fixture
-async def bot(tg):
-    async with running(tg) as database:
-        yield database
 
 
 async def test_the_menu_is_published_in_three_languages(tg, bot):
@@ -171,3 +166,45 @@ async def test_an_anonymous_admin_gets_commands_in_place_of_buttons(tg, bot):
     question = await ask(tg, "/forget", by=tg.group, chat=tg.group)
     assert not question.buttons
     assert "/forget confirm" in question.text
+
+
+async def test_a_stalled_poll_is_given_up_and_made_again(tg, monkeypatch):
+    monkeypatch.setattr(adapter, "POLL_SECONDS", 1)
+    monkeypatch.setattr(adapter, "STALL_SECONDS", 0.1)
+    stall = tg.stall_next("getUpdates")
+    tg.say("/help")
+    async with running():
+        assert (await tg.reply()).text
+    assert stall.over.is_set()
+
+
+async def test_a_reply_that_is_never_confirmed_is_neither_repeated_nor_counted(tg, monkeypatch):
+    monkeypatch.setattr(adapter, "ANSWER_SECONDS", 1)
+    async with running(tg) as database:
+        tg.stall_next("sendMessage")
+        tg.say("hello")
+        assert "afresh" in (await ask(tg, "/reset")).text
+        assert await settled(database) == []
+
+
+async def test_an_update_that_cannot_be_read_holds_up_no_other(tg, bot, caplog):
+    tg.say("hello", extra={"edit_date": 1, "date": None})
+    assert "afresh" in (await ask(tg, "/reset")).text
+    assert "update is skipped" in caplog.text
+
+
+@pytest.mark.parametrize("route", ["getUpdates", "sendMessage"])
+async def test_a_revoked_token_stops_telegram_alone_and_is_reported(
+    dc, tg, monkeypatch, caplog, route
+):
+    monkeypatch.setenv("OSHABERI_ALERT_CHAT", f"discord:{dc.general.id}")
+    async with running(dc, tg):
+        tg.fail_next(route, 401)
+        tg.say("/help")
+        assert "Telegram refused OSHABERI" in (await dc.reply()).text
+        await tg.until(lambda: not tg.polling)
+        dc.mention("/help")
+        assert "/chat" in (await dc.reply()).text
+    assert not any(record.exc_info for record in caplog.records)
+    async with running(tg):  # as with a new token
+        assert "/chat" in (await tg.reply()).text

@@ -2,9 +2,10 @@
 
 import asyncio
 import os
+import sqlite3
 import sys
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass, field
 
 from tests.servers.discord_server import DiscordServer
 from tests.servers.telegram_server import TelegramServer
@@ -21,7 +22,7 @@ PHRASES = {
 class Speaker:
     """One person in one chat, which is one conversation."""
 
-    server: DiscordServer | TelegramServer
+    server: DiscordServer | TelegramServer = field(repr=False)
     chat: object
     person: object
     private: bool
@@ -42,7 +43,7 @@ class Speaker:
 class Crowd:
     def __init__(self, dc, tg, home):
         self.dc, self.tg, self.home = dc, tg, home
-        self.log = home / "log.txt"
+        self.log, self.database = home / "log.txt", home / "data" / "oshaberi.db"
         dc.shards = dc.max_concurrency = 2
         self._guilds = [dc.add_guild(f"Server {number}") for number in range(8)]
 
@@ -76,6 +77,19 @@ class Crowd:
         }
         return {f"OSHABERI_{name.upper()}": str(value) for name, value in (ours | changes).items()}
 
+    def rows(self, query):
+        with closing(sqlite3.connect(self.database)) as connection:
+            return connection.execute(query).fetchall()
+
+    def endings(self):
+        return dict(self.rows("SELECT state, count(*) FROM inbox GROUP BY state"))
+
+    async def until(self, condition, process):
+        async with asyncio.timeout(self.dc.timeout):
+            while not condition():
+                assert process.returncode is None, self.log.read_text()
+                await asyncio.sleep(0.05)
+
     @asynccontextmanager
     async def bot(self, **settings):
         """The process, which is killed on leaving if it is still running."""
@@ -85,7 +99,7 @@ class Crowd:
                 *(sys.executable, "-m", "bot", "run"),
                 stdout=log,
                 stderr=log,
-                env=others | self.settings(**settings),
+                env=others | self.settings(**settings) | {"OMP_NUM_THREADS": "1"},
             )
         try:
             yield process
