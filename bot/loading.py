@@ -13,8 +13,8 @@ RETRY_SECONDS = 10 * 60
 
 
 class Loading(Generic[T]):
-    def __init__(self, load: Callable[[], T]) -> None:
-        self._load = load
+    def __init__(self, load: Callable[[], T], retry_seconds: float = RETRY_SECONDS) -> None:
+        self._load, self._retry_seconds = load, retry_seconds
         self._future: Future[T] | None = None
         self._began = 0.0
 
@@ -23,10 +23,19 @@ class Loading(Generic[T]):
         done = self._future and self._future.done() and not self._future.exception()
         return self._future.result() if self._future and done else None
 
+    @property
+    def failed(self) -> bool:
+        return bool(self._future and self._future.done() and self._future.exception())
+
+    def fail(self, error: Exception) -> None:
+        """What was loaded has stopped working. It is tried again as if it had failed to load."""
+        self._future, self._began = Future(), time.monotonic()
+        self._future.set_exception(error)
+
     def start(self) -> Future[T]:
         """Begin, unless it is loaded, is loading, or failed a short while ago."""
-        failed = self._future and self._future.done() and self._future.exception()
-        if self._future is None or (failed and time.monotonic() - self._began > RETRY_SECONDS):
+        due = self.failed and time.monotonic() - self._began > self._retry_seconds
+        if self._future is None or due:
             self._future, self._began = in_background(self._load), time.monotonic()
         return self._future
 

@@ -6,6 +6,8 @@ import regex
 
 from nlp.errors import OshaberiError, first_line
 
+ADAPTER_CONFIG = "adapter_config.json"
+
 _HUB_ID = regex.compile(r"\w+([.-]\w+)*/\w+([.-]\w+)*(?<!\.git)", regex.ASCII)
 _HUB_FILES = ["*.json", "*.safetensors", "*.jinja", "*.txt", "*.model"]  # no code, no pickles
 
@@ -13,7 +15,7 @@ _HUB_FILES = ["*.json", "*.safetensors", "*.jinja", "*.txt", "*.model"]  # no co
 def model_folder(name: str, *, download: bool = True) -> Path:
     """The model's folder, fetched from the hub first if it must be and may be."""
     folder = Path(name).expanduser()
-    if (folder / "config.json").is_file():
+    if (folder / "config.json").is_file() or (folder / ADAPTER_CONFIG).is_file():
         return folder
     if folder.exists() or not _HUB_ID.fullmatch(name):
         raise OshaberiError(

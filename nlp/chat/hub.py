@@ -1,70 +1,107 @@
-"""A Hugging Face chat model, decoded a token at a time over a key/value cache."""
+"""A Hugging Face chat model: its text and tokens here, and its arithmetic in one of two engines."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
-from torch.nn.utils.rnn import pad_sequence
 
-from nlp.chat.model import Decoding, Prompt, Score
+from nlp.chat.batching import Row
+from nlp.chat.check import SAMPLES
+from nlp.chat.checkpoint import Checkpoint
+from nlp.chat.llama import opening
+from nlp.chat.llama.engine import LlamaEngine
+from nlp.chat.model import Decoding, NoRoomError, Prompt, Score
 from nlp.chat.picker import Picker
+from nlp.chat.plain import PlainEngine
 from nlp.chat.template import Template
-from nlp.device import fast_dtype
+from nlp.device import fast_dtype, free_memory
 from nlp.errors import OshaberiError
+from nlp.text.language import Language
+
+log = logging.getLogger(__name__)
 
 NO_REPEAT = 5
+_WORKING_BYTES = 300 << 20  # beside the weights: for loading them, and then for a few replies
+_LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 
 class HubChat:
     longest_reply = 2048
 
-    def __init__(self, folder: Path, device: torch.device) -> None:
-        local = {"local_files_only": True, "trust_remote_code": False}
-        self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, **local)
+    def __init__(
+        self,
+        name: str,
+        checkpoint: Checkpoint,
+        device: torch.device,
+        languages: Sequence[Language],
+        cache: Path | None,
+    ) -> None:
+        """The fast path is checked on text in `languages`, once if there is a `cache` folder."""
+        folder = checkpoint.folder
+        self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, **_LOCAL)
         if not self._tokenizer.chat_template:
-            raise OshaberiError(f"{folder} has no chat template. Choose an instruct or chat model.")
-        network: Any = transformers.AutoModelForCausalLM.from_pretrained(
-            folder, dtype=fast_dtype(device), use_safetensors=True, **local
-        )
-        self._network, self._device = network.to(device).eval(), device
+            raise OshaberiError(f"{name} has no chat template. Choose an instruct or chat model.")
         self._template = Template(self._tokenizer)
-        ends = network.generation_config.eos_token_id
-        self._ends = list(
-            {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
-        )
+        config = transformers.AutoConfig.from_pretrained(folder, **_LOCAL)
+        self._ends = sorted({self._tokenizer.eos_token_id, *_ends(folder, config)} - {None})
+        self.engine: LlamaEngine | PlainEngine
+        try:
+            outline = opening.outline_of(checkpoint, config)
+            _check_fit(name, checkpoint.size * opening.bytes_a_weight(device), device)
+            samples = [self._sample(language) for language in languages]
+            self.engine = opening.build_checked(checkpoint, outline, device, samples, cache)
+        except opening.UnsuitedError as reason:
+            log.warning("%s takes the plain, slower path: %s.", name, reason)
+            _check_fit(name, checkpoint.size * fast_dtype(device).itemsize, device)
+            self.engine = PlainEngine(checkpoint, device)
 
-    @torch.inference_mode()
-    def generate(self, prompt: Prompt, decoding: Decoding, attempt: int = 0) -> Iterator[str]:
+    @property
+    def full(self) -> bool:
+        return self.engine.full
+
+    def forget(self) -> None:
+        self.engine.forget()
+
+    def generate(
+        self, prompt: Prompt, decoding: Decoding, attempt: int = 0
+    ) -> Iterator[str | None]:
+        asked, said = self._template.render(prompt, decoding.context_tokens), list[int]()
         picker = Picker(decoding, no_repeat=NO_REPEAT, attempt=attempt)
-        unread, cache = self._template.render(prompt, decoding.context_tokens), None
-        while True:
-            output = self._read(unread, cache)
-            token = picker.pick(output.logits[0, -1], banned=() if picker.tokens else self._ends)
-            unread, cache = [token], output.cache
-            if token in self._ends:
-                return
-            yield self._tokenizer.decode(picker.tokens, skip_special_tokens=True)
+        for token in self.engine.tokens(Row(asked, picker, self._ends, decoding.max_tokens)):
+            if token is None:
+                yield None
+            else:
+                said.append(token)
+                yield self._tokenizer.decode(said, skip_special_tokens=True)
 
-    @torch.inference_mode()
     def score(self, prompt: Prompt, replies: Sequence[str]) -> list[Score]:
-        *asked, last = self._template.render(prompt, Decoding().context_tokens)
-        cache = self._read(asked, None).cache
-        cache.batch_repeat_interleave(len(replies))
-        rows = [[last, *self._template.encode(r), self._tokenizer.eos_token_id] for r in replies]
-        # Padding on the right needs no mask: no token looks ahead.
-        ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True).to(self._device)
-        logits = self._network(ids[:, :-1], cache=cache).logits
-        scores = []
-        for row, row_ids, row_logits in zip(rows, ids, logits, strict=True):
-            tokens = len(row) - 1
-            predicted = row_logits[:tokens].float().log_softmax(-1)
-            scores.append(
-                Score(predicted.gather(-1, row_ids[1 : tokens + 1, None]).sum().item(), tokens)
-            )
-        return scores
+        asked = self._template.render(prompt, Decoding.context_tokens)
+        rows = [[*self._template.encode(reply), self._tokenizer.eos_token_id] for reply in replies]
+        return [
+            Score(logits.log_softmax(-1)[range(len(row)), row].sum().item(), len(row))
+            for row, logits in zip(rows, self.engine.predict(asked, rows), strict=True)
+        ]
 
-    def _read(self, tokens: list[int], cache: Any) -> Any:
-        ids = torch.tensor([tokens], device=self._device)
-        return self._network(ids, cache=cache, use_cache=True, logits_to_keep=1)
+    def _sample(self, language: Language) -> opening.Sample:
+        turn = SAMPLES[language]
+        prompt = self._template.render(Prompt(turn.prompt, language), Decoding.context_tokens)
+        return prompt, self._template.encode(turn.reply)
+
+
+def _ends(folder: Path, config: Any) -> list[int | None]:
+    if (folder / "generation_config.json").exists():
+        config = transformers.GenerationConfig.from_pretrained(folder, local_files_only=True)
+    ends = getattr(config, "eos_token_id", None)
+    return ends if isinstance(ends, list) else [ends]
+
+
+def _check_fit(name: str, weight_bytes: int, device: torch.device) -> None:
+    needed, free = weight_bytes + _WORKING_BYTES, free_memory(device)
+    if needed > free:
+        raise NoRoomError(
+            f"{name} needs {needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free. "
+            "Choose a smaller model."
+        )

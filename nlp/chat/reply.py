@@ -4,9 +4,7 @@ A reply is released a sentence at a time, because a sentence is the least that c
 must be whole, new, and more than the user's own words coming back.
 """
 
-import asyncio
-from collections.abc import AsyncIterator, Generator, Iterator
-from concurrent.futures import Executor
+from collections.abc import Generator, Iterator
 
 import regex
 
@@ -38,27 +36,10 @@ _SHORTEST_ECHO_BYTES = 30  # less of the message than this may be given back: a 
 
 def reply(model: ChatModel, prompt: Prompt, decoding: Decoding) -> str:
     """The whole reply; empty if the model has nothing fit to say."""
-    return "".join(_pieces(model, prompt, decoding))
+    return "".join(pieces(model, prompt, decoding))
 
 
-async def stream(
-    model: ChatModel, prompt: Prompt, decoding: Decoding, worker: Executor
-) -> AsyncIterator[str]:
-    """The reply, in sentences. Each token is a job for `worker`, so replies take turns on it,
-    and a cancelled one stops within a token."""
-    loop, pieces = asyncio.get_running_loop(), _pieces(model, prompt, decoding)
-    while (piece := await loop.run_in_executor(worker, next, pieces, None)) is not None:
-        if piece:
-            yield piece
-
-
-def _loops(text: str) -> bool:
-    """Whether text repeats itself: a sentence twice, or a phrase over and over."""
-    sentences = [key for key in map(_key, _split(f"{text} ")) if key]
-    return len(set(sentences)) < len(sentences) or bool(_LOOP.search(text.casefold()))
-
-
-def _pieces(model: ChatModel, prompt: Prompt, decoding: Decoding) -> Iterator[str]:
+def pieces(model: ChatModel, prompt: Prompt, decoding: Decoding) -> Generator[str, None, None]:
     """Something after every token, if only an empty string; together they are the reply."""
     limit = min(decoding.max_tokens, model.longest_reply)
     echoes = []
@@ -91,14 +72,24 @@ def _vetted(sentences: Iterator[str], asked: str) -> Generator[str, None, str | 
     return said
 
 
+def _loops(text: str) -> bool:
+    """Whether text repeats itself: a sentence twice, or a phrase over and over."""
+    sentences = [key for key in map(_key, _split(f"{text} ")) if key]
+    return len(set(sentences)) < len(sentences) or bool(_LOOP.search(text.casefold()))
+
+
 def _is_short(echo: str) -> bool:
     return 0 < len(_key(echo).encode()) < _SHORTEST_ECHO_BYTES
 
 
-def _sentences(drafts: Iterator[str], limit: int) -> Iterator[str]:
+def _sentences(drafts: Iterator[str | None], limit: int) -> Iterator[str]:
     """Each sentence once it is complete, and an empty string for every other token."""
-    given, rest = 0, ""
-    for count, draft in enumerate(drafts, 1):
+    given, count, rest = 0, 0, ""
+    for draft in drafts:
+        if draft is None:
+            yield ""
+            continue
+        count += 1
         text = _THOUGHT.sub("", draft).replace("\ufffd", "")
         *complete, rest = _split(text[given:])
         given += sum(map(len, complete))

@@ -1,12 +1,9 @@
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
-
+import numpy as np
 import pytest
-import torch
 
 from nlp.chat.model import Decoding, Prompt
 from nlp.chat.picker import Picker
-from nlp.chat.reply import _loops, reply, stream
+from nlp.chat.reply import _loops, reply
 
 
 class Recital:
@@ -15,12 +12,12 @@ class Recital:
     longest_reply = 10_000
 
     def __init__(self, *lines):
-        self.lines, self.tokens = lines, 0
+        self.lines = lines
 
     def generate(self, prompt, decoding, attempt=0):
         line = self.lines[min(attempt, len(self.lines) - 1)]
         for end in range(1, len(line) + 1):
-            self.tokens += 1
+            yield None
             yield line[:end]
 
 
@@ -81,29 +78,20 @@ def test_what_counts_as_a_loop():
     )
 
 
-async def test_a_cancelled_stream_stops_the_model():
-    model = Recital("First. " + " ".join(map(str, range(2000))))
-    with ThreadPoolExecutor(1) as worker:
-        sentences = stream(model, Prompt("?", "en"), Decoding(max_tokens=9999), worker)
-        assert await anext(sentences) == "First."
-        reading = asyncio.ensure_future(anext(sentences))
-        await asyncio.sleep(0)
-        reading.cancel()
-    assert model.tokens < 10
-
-
 def test_sampling_draws_from_the_nucleus_alone():
     picker = Picker(Decoding(temperature=1, top_p=0.7), no_repeat=999, attempt=0)
-    assert {picker.pick(torch.tensor([0.1, 0.5, 0.3, 0.1]).log()) for _ in range(200)} == {1, 2}
+    drawn = [picker.pick(np.log([0.1, 0.5, 0.3, 0.1])) for _ in range(900)]
+    assert set(drawn) == {1, 2}
+    assert drawn.count(1) / 900 == pytest.approx(5 / 8, abs=0.1)
 
 
 def test_no_run_of_tokens_comes_twice():
     picker = Picker(Decoding(), no_repeat=3, attempt=0)
     picker.tokens += [0, 1, 2, 0, 1]
-    assert picker.pick(torch.tensor([0.0, 1.0, 3.0, 2.0])) == 3
+    assert picker.pick(np.array([0.0, 1.0, 3.0, 2.0])) == 3
 
 
 def test_each_attempt_opens_differently_even_when_reranked():
     pickers = [Picker(Decoding(), no_repeat=3, attempt=attempt) for attempt in range(3)]
-    scores, bonus = torch.tensor([3.0, 2.0, 1.0]), torch.tensor([0.0, 5.0, 0.0])
+    scores, bonus = np.array([3.0, 2.0, 1.0]), np.array([0.0, 5.0, 0.0])
     assert [each.pick(scores, rerank=lambda s: s + bonus) for each in pickers] == [1, 0, 2]

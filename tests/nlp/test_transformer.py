@@ -1,16 +1,15 @@
-from itertools import islice
-
 import pytest
 import torch
 
 from nlp.chat.model import Decoding, Prompt
-from nlp.chat.transformer import chat
+from nlp.chat.transformer import engine
 from nlp.chat.transformer.batch import prompt_ids
 from nlp.chat.transformer.chat import TransformerChat
 from nlp.chat.transformer.folder import WEIGHTS, Trained
 from nlp.chat.transformer.network import Shape, Transformer
 from nlp.chat.transformer.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 from nlp.errors import OshaberiError
+from tests.chat_models import DEVICES, interleaved
 
 
 @pytest.fixture(scope="module")
@@ -53,15 +52,40 @@ def test_half_a_character_is_dropped(vocabulary):
     assert vocabulary.decode(vocabulary.encode("に🦩")[:-1]) == "に"
 
 
-def test_cached_greedy_decoding_equals_a_plain_loop(trained, monkeypatch):
-    monkeypatch.setattr(chat, "OPENING_PIECES", 0)
-    monkeypatch.setattr(chat, "NO_REPEAT", 99)
+@pytest.mark.parametrize("device", DEVICES)
+def test_cached_greedy_decoding_equals_a_plain_loop(trained, monkeypatch, device):
+    monkeypatch.setattr(engine, "OPENING_PIECES", 0)
+    monkeypatch.setattr(engine, "NO_REPEAT", 99)
     prompt, reply = prompt_ids(trained.vocabulary.encode("Hello there"), 20), [START]
     while len(reply) <= 12:
         scores = uncached(trained.network, prompt, reply)[-1].detach()
         scores[[PAD, UNKNOWN, START]] = -torch.inf
         reply.append(int(scores.argmax()))
-    assert list(islice(TransformerChat(trained).pieces("Hello there", Decoding()), 12)) == reply[1:]
+    trained.network.to(device)
+    written = TransformerChat(trained).engine.write(prompt, Decoding(max_tokens=12), attempt=0)
+    assert interleaved([written]) == [reply[1:]]
+
+
+def test_replies_that_join_and_leave_a_batch_are_as_they_are_alone(trained):
+    model = TransformerChat(trained)
+    asked = [([9, 8, END], 12), ([40, 41, 42, 43, 44, END], 3), ([END], 9), ([70, END], 7)]
+
+    def writing():
+        return [model.engine.write(prompt, Decoding(limit), 0) for prompt, limit in asked]
+
+    alone = [interleaved([each])[0] for each in writing()]
+    assert [len(each) for each in alone] == [12, 3, 9, 7]
+    assert interleaved(writing()) == interleaved(writing(), every=2) == alone
+
+
+def test_a_large_network_is_rounded_unless_that_changes_its_answers(trained, monkeypatch, caplog):
+    monkeypatch.setattr(engine, "ROUNDED_FROM_WEIGHTS", 0)
+    caplog.set_level("INFO")
+    TransformerChat(trained)
+    assert not caplog.text
+    trained.network.embedding.weight.data[:, 0] += 500  # leaves no bits for the other columns
+    TransformerChat(trained)
+    assert "runs in float32" in caplog.text
 
 
 def test_each_cached_step_equals_the_whole_pass(trained):
@@ -110,5 +134,7 @@ def test_a_truncated_model_is_refused_by_name(trained, tmp_path):
     ],
 )
 def test_replies_are_spaced_cased_and_punctuated(trained, monkeypatch, raw, written):
-    monkeypatch.setattr(TransformerChat, "pieces", lambda *_: trained.vocabulary.encode(raw))
+    monkeypatch.setattr(
+        engine.TransformerEngine, "write", lambda *_: trained.vocabulary.encode(raw)
+    )
     assert list(TransformerChat(trained).generate(Prompt("?", "en"), Decoding()))[-1] == written

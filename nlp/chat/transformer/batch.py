@@ -27,9 +27,9 @@ class Batch(NamedTuple):
     @classmethod
     def of(cls, pairs: Sequence[Pair], device: torch.device) -> Self:
         return cls(
-            _padded([pair.prompt for pair in pairs], device),
-            _padded([[START, *pair.reply[:-1]] for pair in pairs], device),
-            _padded([pair.reply for pair in pairs], device),
+            padded([pair.prompt for pair in pairs], device),
+            padded([[START, *pair.reply[:-1]] for pair in pairs], device),
+            padded([pair.reply for pair in pairs], device),
         )
 
 
@@ -37,6 +37,6 @@ def prompt_ids(pieces: list[int], max_len: int) -> list[int]:
     return [*pieces[-max_len:], END]
 
 
-def _padded(rows: list[list[int]], device: torch.device) -> Tensor:
+def padded(rows: Sequence[list[int]], device: torch.device) -> Tensor:
     width = max(map(len, rows))
     return torch.tensor([row + [PAD] * (width - len(row)) for row in rows], device=device)

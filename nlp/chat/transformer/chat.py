@@ -1,28 +1,17 @@
 """Our Transformer as a chat model. It reads the last message alone, and has no persona."""
 
-import math
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import count
+from dataclasses import replace
 
 import regex
 import torch
-from torch import Tensor
 
 from nlp.chat.model import Decoding, Prompt, Score
-from nlp.chat.picker import Picker
 from nlp.chat.transformer.batch import Batch, Pair, prompt_ids
+from nlp.chat.transformer.engine import TransformerEngine
 from nlp.chat.transformer.folder import Trained
-from nlp.chat.transformer.network import Memory
-from nlp.chat.transformer.vocabulary import END, PAD, START, UNKNOWN
+from nlp.chat.transformer.vocabulary import END, PAD
 from nlp.text.language import detect
-
-# The likeliest reply to anything is "I don't know". So the opening pieces are chosen, among those
-# nearly as likely as the best, by how much likelier this prompt makes them than no prompt does.
-OPENING_PIECES = 5
-GENERIC_PENALTY = 1.5
-PLAUSIBLE = math.log(0.15)
-NO_REPEAT = 3
 
 _ENGLISH_QUESTION = regex.compile(
     r"(^|[.!?] )(wh(at(?! an? )|ere|en|ich|o|y)|how|(do|did|are|have|can|would) you)\b[^.!?]*$",
@@ -34,33 +23,32 @@ class TransformerChat:
     def __init__(self, trained: Trained) -> None:
         self._network, self._vocabulary = trained.network, trained.vocabulary
         self.longest_reply = trained.max_len
+        self.engine = TransformerEngine(trained)
 
-    def generate(self, prompt: Prompt, decoding: Decoding, attempt: int = 0) -> Iterator[str]:
+    @property
+    def full(self) -> bool:
+        return self.engine.full
+
+    def forget(self) -> None:
+        """Nothing outlives a reply."""
+
+    def generate(
+        self, prompt: Prompt, decoding: Decoding, attempt: int = 0
+    ) -> Iterator[str | None]:
         pieces, text = list[int](), ""
-        for piece in self.pieces(prompt.text, decoding, attempt):
-            pieces.append(piece)
-            yield (text := _written_out(self._vocabulary.decode(pieces)))
+        decoding = replace(decoding, max_tokens=min(decoding.max_tokens, self.longest_reply))
+        for piece in self.engine.write(self._read(prompt.text), decoding, attempt):
+            if piece is None:
+                yield None
+            else:
+                pieces.append(piece)
+                yield (text := _written_out(self._vocabulary.decode(pieces)))
         if mark := _missing_stop(text):
             yield text + mark
 
     @torch.inference_mode()
-    def pieces(self, text: str, decoding: Decoding, attempt: int = 0) -> Iterator[int]:
-        memory, blank = self._read(text), self._read("")
-        picker, piece = Picker(decoding, no_repeat=NO_REPEAT, attempt=attempt), START
-        for position in count():
-            scores = self._next(piece, memory)
-            banned = [PAD, UNKNOWN, START] if position else [PAD, UNKNOWN, START, END]
-            if position < OPENING_PIECES:
-                piece = picker.pick(scores, banned, partial(_particular, self._next(piece, blank)))
-            else:
-                piece = picker.pick(scores, banned)
-            if piece == END:
-                return
-            yield piece
-
-    @torch.inference_mode()
     def score(self, prompt: Prompt, replies: Sequence[str]) -> list[Score]:
-        asked = prompt_ids(self._vocabulary.encode(prompt.text), self.longest_reply)
+        asked = self._read(prompt.text)
         pairs = [Pair(asked, [*self._vocabulary.encode(reply), END]) for reply in replies]
         prompts, inputs, targets = Batch.of(pairs, self._network.device)
         memory = self._network.encode(prompts)
@@ -69,19 +57,8 @@ class TransformerChat:
         totals = each.sum(-1).tolist()
         return [Score(total, len(pair.reply)) for total, pair in zip(totals, pairs, strict=True)]
 
-    def _read(self, text: str) -> Memory:
-        ids = prompt_ids(self._vocabulary.encode(text), self.longest_reply)
-        return self._network.encode(torch.tensor([ids], device=self._network.device))
-
-    def _next(self, piece: int, memory: Memory) -> Tensor:
-        states = self._network.decode(torch.tensor([[piece]], device=self._network.device), memory)
-        return self._network.predict(states, memory)[0, 0]
-
-
-def _particular(generic: Tensor, scores: Tensor) -> Tensor:
-    best = scores.max()
-    penalty = GENERIC_PENALTY * (1 - best.exp()) ** 2  # a model that is sure is left alone
-    return (scores - penalty * generic.cpu()).masked_fill(scores < best + PLAUSIBLE, -math.inf)
+    def _read(self, text: str) -> list[int]:
+        return prompt_ids(self._vocabulary.encode(text), self.longest_reply)
 
 
 def _written_out(text: str) -> str:

@@ -123,7 +123,7 @@ class Transformer(nn.Module):
     def encode(self, prompts: Tensor) -> Memory:
         """Read prompts (B, S), each ending in END and then padding."""
         visible = (prompts != PAD)[:, None, None, :]
-        x = self._embed(prompts, start=0)
+        x = self.dropout(self.embed(prompts, self.positions(0, prompts.size(1))))
         for layer in self.encoder:
             x = layer(x, visible)
         x = self.encoder_norm(x)
@@ -135,7 +135,7 @@ class Transformer(nn.Module):
         """States (B, T, W) for the next T pieces of the reply, which join the cache."""
         start, end = memory.length, memory.length + pieces.size(1)
         look_ahead = torch.ones(end - start, end, dtype=torch.bool, device=self.device).tril(start)
-        x = self._embed(pieces, start)
+        x = self.dropout(self.embed(pieces, self.positions(start, end)))
         for index, layer in enumerate(self.decoder):
             x = layer(x, look_ahead, memory, index)
         memory.length = end
@@ -145,6 +145,10 @@ class Transformer(nn.Module):
     def predict(self, states: Tensor, memory: Memory) -> Tensor:
         """Log-probabilities (B, T, V) of the piece after each state."""
         drawn = functional.linear(states, self.embedding.weight).float().log_softmax(-1)
+        return self.with_copies(drawn, states, memory)
+
+    def with_copies(self, drawn: Tensor, states: Tensor, memory: Memory) -> Tensor:
+        """`predict`, given the vocabulary's own log-probabilities."""
         if self.pointer is None:
             return drawn
         draw, copy = self._point(states, memory)
@@ -172,14 +176,16 @@ class Transformer(nn.Module):
         at_end = (memory.ids == END)[:, None, :]
         return (places * at_end).sum(-1), places.masked_fill(at_end, _NEVER)
 
-    def _embed(self, pieces: Tensor, start: int) -> Tensor:
+    def positions(self, start: int, end: int) -> Tensor:
+        """The sinusoids (end - start, W) that mark these places in a text."""
         width = self.shape.width
-        positions = torch.arange(start, start + pieces.size(1), device=self.device)
         rates = torch.exp(torch.arange(0, width, 2, device=self.device) * -math.log(10_000) / width)
-        angles = positions[:, None] * rates
-        x = self.embedding(pieces) * math.sqrt(width)
-        embedded: Tensor = self.dropout(x + torch.cat([angles.sin(), angles.cos()], -1).to(x.dtype))
-        return embedded
+        angles = torch.arange(start, end, device=self.device)[:, None] * rates
+        return torch.cat([angles.sin(), angles.cos()], -1)
+
+    def embed(self, pieces: Tensor, positions: Tensor) -> Tensor:
+        x: Tensor = self.embedding(pieces) * math.sqrt(self.shape.width)
+        return x + positions.to(x.dtype)
 
 
 def _feed_forward(shape: Shape) -> nn.Sequential:

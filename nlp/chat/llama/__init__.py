@@ -1,0 +1,1 @@
+"""The fast path, for hub models of the Llama and Qwen2 architectures."""
