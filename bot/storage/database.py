@@ -22,8 +22,10 @@ log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Query = TypeVar("Query")
 
 BUSY_SECONDS = 30
+_long_reads: set[object] = set()
 
 
 class DiskFullError(OshaberiError):
@@ -43,6 +45,12 @@ class Transaction:
     is_shared: bool = False  # as the backend is
 
 
+def long_read(query: Query) -> Query:
+    """Marks a query that writes nothing and may take seconds. It runs beside the others."""
+    _long_reads.add(query)
+    return query
+
+
 class Database:
     def __init__(self, backend: Backend, key: Key) -> None:
         self.backend, self.key, self.path = backend, key, backend.path
@@ -54,21 +62,24 @@ class Database:
         self, query: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run a query in a transaction of its own."""
-        if (claim := self._claim) and not claim.take():
+        is_read = query in _long_reads
+        if not is_read and (claim := self._claim) and not claim.take():
             raise UnavailableError(
                 f"Another copy started on {self.backend.name} while this one was cut off. Stop one."
             )
-        with self.backend.writing() as connection, Session(connection) as session, session.begin():
+        transaction = self.backend.reading() if is_read else self.backend.writing()
+        with transaction as connection, Session(connection) as session, session.begin():
             return query(Transaction(session, self.key, self.backend.is_shared), *args, **kwargs)
 
     async def run(
         self, query: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """`call`, from the event loop, for as long as it takes the database to be available."""
+        thread = None if query in _long_reads else self._thread
         while True:
             try:
-                return await asyncio.wrap_future(
-                    self._thread.submit(lambda: self.call(query, *args, **kwargs))
+                return await asyncio.get_running_loop().run_in_executor(
+                    thread, lambda: self.call(query, *args, **kwargs)
                 )
             except UnavailableError as error:
                 log.warning("%s Messages wait meanwhile.", error)

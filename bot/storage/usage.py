@@ -7,7 +7,7 @@ from statistics import median
 from sqlalchemy import select
 
 from bot.messages import Place
-from bot.storage.database import Transaction
+from bot.storage.database import Transaction, long_read
 from bot.storage.schema import DAY, Exchange, Vote
 
 DAYS = 30
@@ -26,6 +26,7 @@ class ModelUse:
         return sum(self.daily)
 
 
+@long_read
 def by_model(tx: Transaction, place: Place) -> list[ModelUse]:
     """The most used first."""
     start = time.time() - DAYS * DAY

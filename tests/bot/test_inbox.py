@@ -11,7 +11,7 @@ import pytest
 from bot import inbox
 from bot.config import Config
 from bot.messages import Event, Place
-from bot.storage import entries
+from bot.storage import entries, usage
 from bot.storage.entries import STALE_SECONDS
 from nlp.chat.transformer.chat import TransformerChat
 from tests.harness import ask, eventually, running, settled
@@ -196,3 +196,13 @@ async def test_a_model_out_of_memory_fails_that_request_alone(tg, bot, monkeypat
     assert (await ask(tg, "hello")).buttons
     await settled(bot)
     assert states() == ["refused", "answered"]
+
+
+async def test_gathering_statistics_takes_no_turn_among_the_other_queries(database):
+    with connect() as other_program:
+        other_program.execute("BEGIN IMMEDIATE")
+        held_up = asyncio.create_task(database.run(entries.waiting, "telegram"))
+        await asyncio.sleep(0)
+        assert await database.run(usage.by_model, Place("telegram", "1")) == []
+        assert not held_up.done()
+    await held_up
