@@ -8,17 +8,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import cache, lru_cache
-from importlib.resources import files
-from itertools import groupby, product
+from itertools import chain, groupby
 from string import ascii_lowercase
 from typing import NamedTuple
 
 import regex
 
 from nlp.text.disguises import undisguise
+from nlp.text.listing import read_listing
 
 MASK = "■■■"
 
+_MARKS = "*|"
 _STANDS_FOR = {"0": "o", "1": "il", "3": "e", "4": "a", "5": "s", "7": "t", "@": "a", "$": "s"}
 _STANDS_FOR |= {"!": "i", "*": ascii_lowercase, "-": " ", "_": " "}
 _GAPS = " .*_-·/"  # as put between Chinese or Japanese characters
@@ -51,8 +52,8 @@ class WordFilter:
         self._rules: dict[str, list[_Rule]] = defaultdict(list)
         for section, entries in _sections().items():
             verdict = _Verdict.INNOCENT if section == "innocent" else _Verdict.LISTED
-            for before, word, after in entries:
-                self._add(word, verdict, before, after)
+            for entry in entries:
+                self._add(entry.strip(_MARKS), verdict, before=entry[0], after=entry[-1])
         for words, verdict in (extra, _Verdict.ADDED), (allowed, _Verdict.ALLOWED):
             for word in words:
                 self._add(word, verdict)
@@ -126,21 +127,14 @@ def is_slur(word: str) -> bool:
 
 @cache
 def _slurs() -> frozenset[str]:
-    words = [word for _, word, _ in _sections()["slurs"]]
+    words = [entry.strip(_MARKS) for entry in _sections()["slurs"]]
     return frozenset(words + [word + "s" for word in words if word.isascii()])
 
 
 @cache
-def _sections() -> dict[str, list[tuple[str, str, str]]]:
-    """Each section's words, between the marks that stand before and after them."""
-    listing = files("nlp.text").joinpath("abuse.txt").read_text(encoding="utf-8")
-    sections = defaultdict(list)
-    for section in regex.sub(r"(?m)^#.*", "", listing).split("\n: ")[1:]:
-        name, *entries = section.split()
-        for entry in entries:
-            places = regex.findall(r"(?|\[(.+?)\]|(.))", entry.strip("*|").replace("_", " "))
-            sections[name] += [(entry[0], "".join(word), entry[-1]) for word in product(*places)]
-    return sections
+def _sections() -> dict[str, list[str]]:
+    listing = read_listing("nlp.text", "abuse.txt")
+    return {heading: list(chain(*lines)) for heading, lines in listing.items()}
 
 
 def _is_bounded(edge: str, mark: str) -> bool:
