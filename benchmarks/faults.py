@@ -202,7 +202,7 @@ class Audit:
             )
         }
         self._copies = defaultdict[int, list[tuple[int, int, Any]]](list)  # by exchange
-        self._notices = Counter[object]()  # by chat
+        self._notices, self._unsure = Counter[object](), Counter[object]()  # by chat
         for server in (crowd.dc, crowd.tg):
             self._read_sent(server)
         conversations = defaultdict[Speaker, list[Said]](list)
@@ -212,7 +212,8 @@ class Audit:
             self._follow(conversation)
         for copies in self._copies.values():  # an earlier life may have sent what a later could not
             self._expect(_chat_of(copies[0][2]) in run.muted, "a reply to nothing", copies)
-        self._expect(not +self._notices, "a notice with no refusal", +self._notices)
+        surplus = self._notices - self._unsure
+        self._expect(not surplus, "a notice with no refusal", surplus)
         self._expect(crowd.rows("PRAGMA integrity_check") == [("ok",)], "a damaged database", "")
         self._expect("Traceback" not in (log := crowd.log.read_text()), "a traceback", log)
         for call in (*crowd.dc.refused, *crowd.tg.refused):
@@ -221,13 +222,18 @@ class Audit:
     def _read_sent(self, server: Any) -> None:
         """A reply's rating buttons name its exchange."""
         kills = [each[server] for each in self._run.kills]
+        last_words = {}
         for place, message in enumerate(server.sent):
+            life = bisect_right(kills, place)
+            last_words[life, _chat_of(message), _asker(message)] = message
             if message.buttons:
                 exchange = int(message.buttons[0].data.split()[-1])
-                self._copies[exchange].append((place, bisect_right(kills, place), message))
+                self._copies[exchange].append((place, life, message))
             else:
                 self._notices[_chat_of(message)] += 1
                 self.seen[f"told: {message.text}"] += 1
+        for (life, chat, _), message in last_words.items():  # a kill may have kept it unrecorded
+            self._unsure[chat] += life < len(kills) and not message.buttons
         self.seen.update(f"status {call.status}" for call in server.failed)
         self.seen["resumed"] += len(server.calls_to("resume"))
 
@@ -289,6 +295,14 @@ class Audit:
 
 def _chat_of(message: Any) -> object:
     return getattr(message, "chat", None) or message.channel
+
+
+def _asker(message: Any) -> object:
+    """None in a private chat on Telegram, where a reply names no message."""
+    if interaction := getattr(message, "interaction", None):
+        return interaction.user
+    asked = getattr(message, "reply_to", None) or getattr(message, "reference", None)
+    return asked and asked.author
 
 
 async def fault_run(plan: Plan, home: Path) -> Audit:

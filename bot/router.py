@@ -71,8 +71,6 @@ SET_ASIDE = Text(
     ja="このメッセージの処理中に二度止まってしまったため、見送りました。ごめんなさい。",
 )
 
-MOST_CRASHES = 2
-
 
 def concerns_us(event: Event, profile: Profile) -> bool:
     """Whether to answer. An event that we will not answer is never stored."""
@@ -117,7 +115,7 @@ async def suggest(
 
 async def _dispatch(request: Request) -> None:
     event, database = request.event, request.database
-    if request.entry.attempts >= MOST_CRASHES:
+    if request.entry.attempts >= entries.MOST_CRASHES:
         log.error(
             "A message in %s has crashed the bot twice. It is set aside.", Scope.chat_of(event)
         )

@@ -15,6 +15,7 @@ from bot.storage.schema import InboxEntry
 WAITING = "waiting"
 Ending = Literal["answered", "merged", "refused", "stale", "undeliverable"]
 STALE_SECONDS = 15 * 60  # nobody is still waiting for an answer after this
+MOST_CRASHES = 2
 
 _CALLED_OFF = InboxEntry.state.in_(("merged", "refused"))
 
@@ -102,7 +103,8 @@ def acquit(tx: Transaction, entry: Entry) -> None:
     """Whatever stops the bot from now on, it is not this entry."""
     if called_off(tx, [entry.id]):
         raise CalledOffError
-    _set_attempts(tx, entry, 0)
+    if entry.attempts < MOST_CRASHES:  # saying that it is set aside does not clear it
+        _set_attempts(tx, entry, 0)
 
 
 def acquit_all(tx: Transaction, ids: Collection[int]) -> None:

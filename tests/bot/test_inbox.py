@@ -5,6 +5,7 @@ import sqlite3
 import sys
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 import pytest
 
@@ -127,6 +128,14 @@ async def test_a_message_that_crashes_the_bot_twice_is_set_aside_alone(tg):
     set_aside, next_answer = (each.text for each in tg.sent if each.chat is tg.dm(tg.bob))
     assert "set it aside" in set_aside
     assert "afresh" in next_answer
+
+
+def test_a_kill_while_saying_that_it_is_set_aside_gives_it_no_new_chance(database):
+    stored = database.call(entries.store, Event("1", Place("telegram", "1"), "1", "poison"))
+    for crashes, remembered in ((1, 0), (2, 3)):
+        for step in (entries.begin, entries.acquit):
+            database.call(step, replace(stored, attempts=crashes))
+        assert states("attempts") == [remembered]
 
 
 async def test_a_backlog_goes_stale_but_for_the_privacy_commands(tg):
