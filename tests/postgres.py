@@ -30,9 +30,6 @@ def cut_off(url):
     """End every connection made with this URL, as a restart of the server would."""
     sql(
         url,
-        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
         "WHERE application_name = current_schema() AND pid <> pg_backend_pid()",
     )
-    others = "SELECT pid FROM pg_stat_activity WHERE application_name = current_schema()"
-    while len(sql(url, others)) > 1:
-        pass

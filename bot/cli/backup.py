@@ -1,6 +1,7 @@
 """`oshaberi data backup` and `oshaberi data restore`."""
 
 import logging
+import os
 import time
 from pathlib import Path
 from typing import Annotated
@@ -14,26 +15,26 @@ log = logging.getLogger(__name__)
 
 def backup(
     out: Annotated[
-        Path,
-        typer.Option(help="The archive, or a folder for a dated one.", show_default="this folder"),
-    ] = Path(),
+        str, typer.Option(metavar="PATH", help="The archive, or a folder for a dated one.")
+    ] = ".",
     as_json: Json = False,
     env_file: EnvFile = None,
 ) -> None:
     """Save the database, settings and trained models in one archive. The bot may be running."""
     from bot.storage.backup.making import back_up
 
-    if out.is_dir():
-        out /= time.strftime("oshaberi-%Y%m%d-%H%M%S.zip", time.gmtime())
+    file = Path(out).expanduser()
+    if file.is_dir() or out.endswith(("/", os.sep)):
+        file /= time.strftime("oshaberi-%Y%m%d-%H%M%S.zip", time.gmtime())
     with opened(env_file) as (config, database):
-        made = back_up(config, database, out)
+        made = back_up(config, database, file)
     key, left_out = made.manifest.key_origin, made.manifest.left_out
     models = [*made.versions, *made.manifest.models]
-    vectors = [str(file) for code in config.languages if (file := config.vectors_for(code))]
+    vectors = [str(each) for code in config.languages if (each := config.vectors_for(code))]
     answer(
-        {"file": str(out), "key": key, "models": models, "left_out": left_out},
+        {"file": str(file), "key": key, "models": models, "left_out": left_out},
         _report(
-            f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB).",
+            f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB).",
             {"Models": models, "Secrets left out": left_out, "Vector files left out": vectors},
             f"It cannot be restored without the key, which is not in it but in {key}.\n"
             "Keep a copy of the key somewhere else.",

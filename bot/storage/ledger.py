@@ -6,6 +6,7 @@ to the other machines that use it. A person is named by a keyed hash, which says
 both the key and their id.
 """
 
+import errno
 import os
 import re
 import time
@@ -16,7 +17,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import select
 
 from bot.config import Config
-from bot.storage.database import Transaction
+from bot.storage.database import DiskFullError, Transaction
 from bot.storage.key import Key
 from bot.storage.schema import Erasure
 
@@ -45,18 +46,29 @@ def note(config: Config, act: Act, person: str) -> Line:
     return line
 
 
+def started(config: Config) -> Path:
+    """The file, made empty if there is none yet."""
+    file = path(config)
+    if not file.exists():
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+    return file
+
+
 def add(config: Config, lines: Iterable[Line]) -> None:
     """Append those that the file lacks."""
-    file = path(config)
-    if not (new := sorted(set(lines).difference(read(file)))):
+    if not (new := sorted(set(lines).difference(read(path(config))))):
         return
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    file.touch(mode=0o600)
-    with file.open("a", encoding="ascii") as ledger:
-        # The newline comes first, so that a line which a crash cut short spoils no other.
-        ledger.write("".join(f"\n{line.time:.3f} {line.act} {line.person}" for line in new))
-        ledger.flush()
-        os.fsync(ledger.fileno())
+    try:
+        with started(config).open("a", encoding="ascii") as ledger:
+            # The newline comes first, so that a line which a crash cut short spoils no other.
+            ledger.write("".join(f"\n{line.time:.3f} {line.act} {line.person}" for line in new))
+            ledger.flush()
+            os.fsync(ledger.fileno())
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        raise DiskFullError(f"Cannot write to {path(config)}. Free some disk space.") from None
 
 
 def read(file: Path) -> Iterator[Line]:

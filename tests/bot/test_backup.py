@@ -109,7 +109,8 @@ async def test_every_row_arrives_and_no_id_comes_again(database, tmp_path, move_
     retrained(database, exchange)
     last = log(database, "gone", author="carol")
     await erasure.forget(Config.load(), database, "telegram", "carol")
-    [made] = await cli("data", "backup", "--out", tmp_path, "--json")
+    [made] = await cli("data", "backup", "--out", f"{tmp_path}/backups/", "--json")
+    assert Path(made["file"]).parent.name == "backups"
     before = every_row(database)
     move_house(on_postgres)
     await cli("data", "restore", made["file"])
@@ -204,10 +205,11 @@ async def test_someone_who_came_back_before_the_backup_stays(database, tmp_path,
         assert prompts_in(restored) == ["back again"]
 
 
-def test_an_unreachable_ledger_is_named(saved, home, move_house, caplog):
-    move_house()
-    shutil.rmtree(home)
-    assert restore(saved.file).versions == ["en-1", "ja-2"]
+def test_a_lost_ledger_is_named(saved, caplog):
+    restore(saved.file, overwrite=True)
+    assert "ledger" not in caplog.text
+    ledger.path(saved.config).unlink()
+    assert restore(saved.file, overwrite=True).versions == ["en-1", "ja-2"]
     assert "restore again with --ledger" in caplog.text
 
 
@@ -233,6 +235,24 @@ async def test_a_restored_bot_answers_only_what_is_new(tg, database, tmp_path):
     assert sql(database, "SELECT state FROM inbox") == [("stale",)]
     async with running(tg):
         assert "stored, encrypted" in (await ask(tg, "/privacy")).text
+
+
+@postgres.needed
+def test_an_installation_moves_to_postgres_in_place(tmp_path, monkeypatch):
+    url = os.environ["OSHABERI_DATABASE_URL"]
+    monkeypatch.delenv("OSHABERI_DATABASE_URL")
+    with open_database(Config.load(), create=True) as old, only_copy(old):
+        retrained(old, consenting(old, "alice"))
+        making.back_up(Config.load(), old, file := tmp_path / "a.zip")
+        before = every_row(old)
+        monkeypatch.setenv("OSHABERI_DATABASE_URL", url)
+        with pytest.raises(OshaberiError, match="bot is running"):
+            restore(file, overwrite=True)
+    restore(file, overwrite=True)
+    with reopened() as new:
+        assert every_row(new) == before
+        assert log(new, "next") == 2
+        assert serving(new).name == "en-1"
 
 
 def test_an_older_format_is_migrated(tmp_path, monkeypatch):

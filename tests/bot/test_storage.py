@@ -157,7 +157,7 @@ def test_a_migration_follows_a_snapshot(database, next_format):
 
 def test_a_failed_migration_changes_nothing(database, next_format):
     log(database, "kept")
-    next_format("DROP TABLE exchanges", "NONSENSE")
+    next_format("DROP TABLE votes", "DROP TABLE answers", "DROP TABLE exchanges", "NONSENSE")
     with pytest.raises(Exception, match="NONSENSE"):
         open_database(Config.load(), create=True)
     assert prompts_in(database) == ["kept"]

@@ -30,13 +30,14 @@ def collect(
     """The lines of every ledger within reach."""
     lines = {*ledger.read(ledger.path(config)), *ledger.read(unpacked / LEDGER), *_rows(target)}
     for file in named:
-        if not (found := set(ledger.parse(read_text(file)))):
+        text = read_text(file)
+        if not (found := set(ledger.parse(text))) and text.strip():
             raise OshaberiError(f"{file} lists no erasures. Give an installation's {LEDGER}.")
         lines |= found
     original = Path(manifest.ledger)
     try:
         lines.update(ledger.read(original))
-        is_known = original.parent.exists()  # with no file in it, nobody has asked
+        is_known = original.exists()
     except OSError:
         is_known = False
     if not (is_known or named):

@@ -35,8 +35,7 @@ class _OvertakenError(Exception):
 
 
 def back_up(config: Config, database: Database, out: Path) -> Made:
-    if not out.parent.is_dir():
-        raise OshaberiError(f"There is no folder {out.parent}. Make it, or choose another --out.")
+    out.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if out.exists() and not is_zipfile(out):
         raise OshaberiError(f"{out} exists and is not a backup. Choose another --out.")
     for _ in range(_ATTEMPTS):
@@ -72,8 +71,8 @@ def _write(config: Config, database: Database, writer: Writer, folder: Path) -> 
     # A version's folder is deleted inside a transaction, so this waits for any that is half gone.
     if not {each.id for each in kept} <= {each.id for each in _usable(config, database)}:
         raise _OvertakenError
-    if ledger.path(config).exists():
-        writer.add(archive.LEDGER, ledger.path(config))
+    # An empty ledger tells a restore that nobody has asked, and a missing one that it is lost.
+    writer.add(archive.LEDGER, ledger.started(config))
 
     manifest = Manifest(
         time=started,

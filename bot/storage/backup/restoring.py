@@ -12,6 +12,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from sqlalchemy import update
@@ -101,11 +102,14 @@ def _alone(config: Config, target: Backend) -> Iterator[Path]:
     """Every lock, and an empty home folder to work in. Other commands wait meanwhile."""
     with ExitStack() as held:
         held.enter_context(target.lock("migrate").acquire(timeout=math.inf))
-        for purpose, message in _BUSY.items():
+        # In a move to PostgreSQL, the old file's bot would be using the same models.
+        left = Sqlite(config.database_path)
+        backends = [target, left] if target.is_shared and left.may_exist() else [target]
+        for backend, (purpose, message) in product(backends, _BUSY.items()):
             try:
-                held.enter_context(target.lock(purpose))
+                held.enter_context(backend.lock(purpose))
             except TimeoutError:
-                raise OshaberiError(message.format(target.name)) from None
+                raise OshaberiError(message.format(backend.name)) from None
         home = opening.restoring_folder(config)
         shutil.rmtree(home, ignore_errors=True)
         home.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -169,7 +173,10 @@ def _put_models_in_place(
         if base := moved.get(adapter.get(_BASE)):
             file.write_text(json.dumps(adapter | {_BASE: base}, indent=2), encoding="utf-8")
     for old in (*_files_of_versions(config), *opening.snapshots(config.database_path)):
-        shutil.rmtree(old) if old.is_dir() else old.unlink()
+        if old.is_dir():
+            shutil.rmtree(old)
+        else:
+            old.unlink()
     restored = sorted(unpacked.glob(f"{archive.VERSIONS}/*"))
     moves = {folder: versions.folder(config) / folder.name for folder in restored}
     moves |= {unpacked / archive.MODELS / manifest.models[old]: Path(moved[old]) for old in moved}
