@@ -1,10 +1,10 @@
 """Whether the bot grows, or slows, with use.
 
-    python -m benchmarks.soak memory [--messages N]
+    python -m benchmarks.soak memory [--messages N] [--lines N]
     python -m benchmarks.soak fill HOME [--exchanges N]
     python -m benchmarks.soak times HOME
 
-`fill` writes a month's log into a new home folder. `times` uses it, and erases one person from it.
+`fill` writes a month's log into a new home folder. `times` uses it up: it erases a person.
 """
 
 import argparse
@@ -27,6 +27,7 @@ from bot.config import Config
 from bot.storage import erasure
 from bot.storage.database import Transaction
 from bot.storage.entries import WAITING
+from bot.storage.exchanges import count_by
 from bot.storage.opening import open_database
 from bot.storage.schema import DAY, Exchange, InboxEntry, Vote
 from bot.upkeep import EXPIRY_SECONDS
@@ -34,15 +35,15 @@ from tests.harness import running
 from tests.servers import DiscordServer, TelegramServer
 from tests.servers.crowd import PHRASES, gathered
 
-CHATS, AT_ONCE, READINGS = 200, 100, 10
+CHATS, AT_ONCE, READINGS = 200, 200, 10
 PEOPLE, PAGE_ROWS = 20_000, 10_000
 MONTH = 30 * DAY
 REPLIES, ROUNDS = 100, 3
 
 
-async def memory(messages: int) -> None:
-    """The real process, in three languages. People write a few lines at a time, chats keep going
-    quiet, and new ones keep coming."""
+async def memory(messages: int, lines: int) -> None:
+    """The real process, in three languages. People write up to `lines` messages at a time, chats
+    keep going quiet, and new ones keep coming."""
     rng, phrases = random.Random(0), [each for own in PHRASES.values() for each in own]
     said = 0
 
@@ -51,18 +52,17 @@ async def memory(messages: int) -> None:
         return WAITING not in endings and sum(endings.values()) == said
 
     with tempfile.TemporaryDirectory() as home:
-        async with gathered(Path(home)) as crowd, crowd.bot() as process:
+        async with gathered(Path(home)) as crowd, crowd.bot(burst_seconds=2) as process:
             new_chats = map(crowd.add_chat, count())
             chats = deque(islice(new_chats, CHATS), maxlen=CHATS)
-            for server in (crowd.dc, crowd.tg):
-                await server.ready()
+            await crowd.until(lambda: crowd.dc.connected, process)
             bot = psutil.Process(process.pid)
             while said < messages:
-                chats.extend(islice(new_chats, 5))
+                chats.extend(islice(new_chats, 10))
                 wave = said + AT_ONCE
                 while said < wave:
                     speaker = rng.choice(rng.choice(chats))
-                    for _ in range(min(rng.randint(1, 4), wave - said)):
+                    for _ in range(min(rng.randint(1, lines), wave - said)):
                         said += 1
                         speaker.say(rng.choice(phrases).format(said))
                 await crowd.until(all_have_ended, process)
@@ -151,6 +151,8 @@ async def times(home: Path) -> None:
 
         async with running(dc, tg) as database:
             logged = await database.run(_count)
+            if not await database.run(count_by, "telegram", str(tg.bob.id)):
+                raise SystemExit(f"{home} is empty, or used up. Fill a new folder.")
             await stats()  # the libraries are imported, and then the context fills
             waits = [await reply_ms() for _ in range(30 + REPLIES)][30:]
             print(
@@ -176,10 +178,11 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=("memory", "fill", "times"))
     parser.add_argument("home", type=Path, nargs="?")
     parser.add_argument("--messages", type=int, default=20_000)
+    parser.add_argument("--lines", type=int, default=4)
     parser.add_argument("--exchanges", type=int, default=1_000_000)
     arguments = parser.parse_args()
     if arguments.what == "memory":
-        asyncio.run(memory(arguments.messages))
+        asyncio.run(memory(arguments.messages, arguments.lines))
     elif arguments.home is None:
         parser.error(f"{arguments.what} needs a HOME folder")
     elif arguments.what == "fill":

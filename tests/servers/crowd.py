@@ -85,10 +85,13 @@ class Crowd:
         return dict(self.rows("SELECT state, count(*) FROM inbox GROUP BY state"))
 
     async def until(self, condition, process):
-        async with asyncio.timeout(self.dc.timeout):
-            while not condition():
-                assert process.returncode is None, self.log.read_text()
-                await asyncio.sleep(0.05)
+        """Counts its looks, not the clock, so that a machine may sleep during a long run."""
+        for _ in range(6000):
+            if condition():
+                return
+            assert process.returncode is None, self.log.read_text()
+            await asyncio.sleep(0.05)
+        raise AssertionError(f"Waited five minutes, with {self.endings()}\n{self.log.read_text()}")
 
     @asynccontextmanager
     async def bot(self, **settings):
@@ -113,5 +116,5 @@ class Crowd:
 async def gathered(home):
     home.mkdir(parents=True, exist_ok=True)
     async with DiscordServer() as dc, TelegramServer() as tg:
-        dc.timeout = tg.timeout = 300
+        dc.timeout = tg.timeout = 60
         yield Crowd(dc, tg, home)
