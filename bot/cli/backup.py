@@ -78,7 +78,7 @@ def restore(
                 "Settings that differ from the backup's, and stay": done.overruled,
                 "Secrets to set again": done.missing,
             },
-            f"People forgotten or opted out since, and now here too: {done.people}.",
+            f"People who have since been forgotten or opted out, and stay so: {done.people}.",
         ),
         as_json,
     )
