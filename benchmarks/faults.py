@@ -192,9 +192,8 @@ class Audit:
     def __init__(self, run: Run) -> None:
         self.outcomes, self.seen, self.faults = Counter[str](), Counter[str](), list[str]()
         self._run, crowd = run, run.crowd
-        key = load_key(Config(home=crowd.home), create=False)
-        stored = {row[0]: row[1:] for row in crowd.rows("SELECT digest, id, state FROM inbox")}
-        self._entry = lambda said: stored.get(key.digest(f"{said.speaker.platform}:{said.event}"))
+        self._key = key = load_key(Config.parse(crowd.settings()), create=False)
+        self._inbox = {row[0]: row[1:] for row in crowd.rows("SELECT digest, id, state FROM inbox")}
         self._exchanges = {
             entry: (number, key.open(prompt), key.open(reply))
             for entry, number, prompt, reply in crowd.rows(
@@ -218,6 +217,9 @@ class Audit:
         self._expect("Traceback" not in (log := crowd.log.read_text()), "a traceback", log)
         for call in (*crowd.dc.refused, *crowd.tg.refused):
             self._expect(call.error == "Unknown interaction", "an invalid request", call)
+
+    def _entry(self, said: Said) -> tuple[int, str] | None:
+        return self._inbox.get(self._key.digest(f"{said.speaker.platform}:{said.event}"))
 
     def _read_sent(self, server: Any) -> None:
         """A reply's rating buttons name its exchange."""

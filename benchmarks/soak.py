@@ -72,7 +72,7 @@ async def memory(messages: int, lines: int) -> None:
 
 
 def fill(home: Path, exchanges: int) -> None:
-    with open_database(Config(home=home), create=True) as database:
+    with open_database(Config.parse({"OSHABERI_HOME": str(home)}), create=True) as database:
         if database.call(_count):
             raise SystemExit(f"{home} has a log already. Name a new folder.")
         for first in range(0, exchanges, PAGE_ROWS):
