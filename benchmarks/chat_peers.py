@@ -8,6 +8,9 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +25,8 @@ NEW_TOKENS = 32
 Prompts = list[list[int]]
 Contender = Callable[[Prompts], float]  # answers them all at once, and gives the seconds
 
+_installed: list[Contender] = []  # in a peer's process
+
 
 def stopwatch(work: Callable[[Prompts], object]) -> Contender:
     def timed(prompts: Prompts) -> float:
@@ -32,6 +37,22 @@ def stopwatch(work: Callable[[Prompts], object]) -> Contender:
         return seconds
 
     return timed
+
+
+def isolated(make: Callable[[], Contender], stack: ExitStack) -> Contender:
+    """In a process of its own: engines that share an OpenMP library slow one another."""
+    process = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+    process.submit(_install, make).result()
+    return lambda prompts: process.submit(_answer, prompts).result()
+
+
+def _install(make: Callable[[], Contender]) -> None:
+    _installed.append(make())
+    dismiss_team()
+
+
+def _answer(prompts: Prompts) -> float:
+    return _installed[0](prompts)
 
 
 def generate(folder: Path, dtype: torch.dtype, device: torch.device) -> Contender:

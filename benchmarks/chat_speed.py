@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import replace
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -89,7 +89,7 @@ def race(contenders: dict[str, Contender], count: int, length: int) -> dict[str,
     return {name: median(each) for name, each in times.items()}
 
 
-def peers(model: HubChat, options: argparse.Namespace, work: Path) -> None:
+def peers(model: HubChat, options: argparse.Namespace, work: Path, stack: ExitStack) -> None:
     def ours(prompts: Prompts) -> None:
         model.forget()
         picker = partial(Picker, Decoding(), no_repeat=NO_REPEAT)
@@ -106,7 +106,7 @@ def peers(model: HubChat, options: argparse.Namespace, work: Path) -> None:
     contenders = {OURS: stopwatch(ours)}
     for name in options.only or makers:
         try:
-            contenders[name] = makers[name]()
+            contenders[name] = chat_peers.isolated(makers[name], stack)
         except (ImportError, FileNotFoundError) as error:
             print(f"{name} is skipped: {error}")
     for count in (1, 16):
@@ -151,7 +151,7 @@ def own(device: torch.device) -> None:
         network.embedding.weight[END] = 0
     vocabulary = Vocabulary.learn(MESSAGES, "en", 400)
     model = TransformerChat(Trained(network, vocabulary, max_len=40))
-    decoding = replace(Decoding(), max_tokens=OWN_NEW_PIECES)
+    decoding = Decoding(max_tokens=OWN_NEW_PIECES)
 
     @torch.inference_mode()
     def plain(prompts: Prompts) -> None:
@@ -192,7 +192,8 @@ def main() -> None:
             if not isinstance(model, HubChat):
                 sys.exit(f"{options.model} is not a hub model.")
             if "peers" in options.parts:
-                peers(model, options, work)
+                with ExitStack() as stack:
+                    peers(model, options, work, stack)
             if "turn" in options.parts:
                 turn(model)
     if "own" in options.parts:

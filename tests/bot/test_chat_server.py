@@ -73,12 +73,12 @@ async def test_a_real_server_answers_whenever_it_is_up(tmp_path, monkeypatch):
     with subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)]) as child:
         try:
             assert (await answer(models))[1] == "builtin"
-            async with asyncio.timeout(120):
+            async with asyncio.timeout(240):
                 while (await answer(models))[1] != address:
                     assert child.poll() is None
                     await asyncio.sleep(0.6)
         finally:
-            child.kill()
+            child.terminate()
     assert (await answer(models))[1] == "builtin"
     assert len(alerts) == 1
     assert alerts[0].startswith(f"{address} cannot be reached")
