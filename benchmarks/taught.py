@@ -89,13 +89,13 @@ def speed(encoder: Encoder) -> None:
     megabytes = tracemalloc.get_traced_memory()[0] / 1e6
     tracemalloc.stop()
 
-    messages = [text for row in cases if row.kind != "translation" for text in row.texts][::7]
+    messages = [text for row in cases if row.kind != "translation" for text in row.texts][::17]
     times = []
-    for message in messages[:30] + messages:
+    for message in messages[:20] + messages:
         started = time.perf_counter()
         questions.match(message)
         times.append(1000 * (time.perf_counter() - started))
-    median, slow, slowest = np.percentile(times[30:], [50, 95, 100])  # the first load dictionaries
+    median, slow, slowest = np.percentile(times[20:], [50, 95, 100])  # the first load dictionaries
     print(
         f"{len(texts):,} answers in {megabytes:.1f} MB. {len(messages)} look-ups: "
         f"median {median:.0f} ms, 95% within {slow:.0f} ms, slowest {slowest:.0f} ms"

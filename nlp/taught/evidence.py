@@ -14,8 +14,6 @@ from nlp.encoder import Encoder, Framed
 from nlp.taught.pair import Pair, Side
 from nlp.taught.terms import Term
 
-_LIGHT_VERBS = {"get", "see", "use", "go", "make"}  # lines of the lexicon
-
 
 class _Stray(NamedTuple):
     """A word with no counterpart, and its cosines."""
@@ -68,8 +66,7 @@ def evidence(
 def _manner(pair: Pair) -> dict[str, bool]:
     """Differences of grammar that are too often harmless to be guards."""
     a, b = pair.a.wording, pair.b.wording
-    verbs = [{name for term in x.light for name in term.names("light")} for x in (a, b)]
-    ours, theirs = (names & _LIGHT_VERBS for names in verbs)
+    ours, theirs = ({verb for term in x.light for verb in term.light_verbs} for x in (a, b))
     has_other_verb = not all(word.is_noun for word in a.words + b.words)
     return {
         "what, for another question word": bool(a.asks and b.asks and not a.asks & b.asks),

@@ -5,8 +5,9 @@ from itertools import combinations
 
 import regex
 
+from nlp.taught.lexicon import alternatives
 from nlp.taught.pair import Pair, Side
-from nlp.taught.terms import Term, alternatives
+from nlp.taught.terms import Term
 from nlp.taught.wording import Wording
 
 _DETAILS = {"day", "month"}  # "on Sunday" narrows any question

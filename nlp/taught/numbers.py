@@ -26,12 +26,13 @@ _NUMBER = regex.compile(
     rf"""(?x)
       \b(?:{_ENGLISH})(?:[ -](?:{_ENGLISH}))*\b
     | (?<=第){_HAN}+
-    | (?<![周期拜唯统{_HAN[1:-1]}]|[上下哪每]) (?!一[点个]|一時停|十分(?!钟)|万一) {_HAN}++(?={_MEASURE}|\W)
+    | (?<![周期拜唯统{_HAN[1:-1]}]|[上下哪每]) (?!一[点个]|一時停|十分(?!钟)|万一)
+      {_HAN}++(?={_MEASURE}|\W)
     """
 )
 # One is mostly an article or a pronoun: 一个, 1チーム, which one.
 _COUNTED_ONE = regex.compile(
-    r"(?<=(?:第|level |season |chapter |day |number |part ))(?:一|one)|一[位级級月号楼階章]"
+    r"(?<=第|(?:level|season|chapter|day|number|part) )(?:一|one)|一[位级級月号楼階章]"
 )
 _ORNAMENT = regex.compile(
     r"(?<=\d)(?:(?:st|nd|rd|th)\b|,(?=\d{3}\b))|第(?=\d)|(?<=\d月)份|(?<=\d):00\b|(?<![\d第.])1(?=[人つ回个次ァ-ヺ])"

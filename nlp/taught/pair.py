@@ -38,10 +38,8 @@ class Pair:
 
 
 def _side(wording: Wording, shared: set[Term]) -> Side:
-    words, light = (
-        [t for t in terms if t not in shared] for terms in (wording.words, wording.light)
-    )
-    return Side(wording, words, light)
+    words = [term for term in wording.words if term not in shared]
+    return Side(wording, words, [term for term in wording.light if term not in shared])
 
 
 def _is_same(a: Wording, x: Term, b: Wording, y: Term) -> bool:

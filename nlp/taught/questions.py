@@ -92,17 +92,17 @@ class Questions:
         vector, asked = embed(self._encoder, [text])[0], wording(text)
         # Not `@`: the threads that BLAS leaves spinning would slow the encoder's next pass.
         cosines = np.einsum("ij,j->i", self._vectors, vector)
-        candidates = {}
+        best, best_score = None, -1.0
         for row in self._nearest(cosines):
+            if cosines[row] <= best_score:
+                break
             pair = Pair.of(wording(self._texts[row]), asked)
-            if is_candidate(pair, cosines[row]):
-                candidates[row] = pair
-        if not candidates:
-            return None
-        best = max(
-            candidates, key=lambda r: cosines[r] - _COST_OF_UNSHARED_WORD * candidates[r].unshared
-        )
-        return best if self._agree(candidates[best], self._vectors[best], vector) else None
+            score = cosines[row] - _COST_OF_UNSHARED_WORD * pair.unshared
+            if score > best_score and is_candidate(pair, cosines[row]):
+                best, best_score = (row, pair), score
+        if best and self._agree(best[1], self._vectors[best[0]], vector):
+            return best[0]
+        return None
 
     def _nearest(self, cosines: np.ndarray) -> list[int]:
         """A question that was taught many times takes one place."""

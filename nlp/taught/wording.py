@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import regex
 
 from nlp.taught.numbers import in_digits
+from nlp.taught.roles import roles
 from nlp.taught.terms import Term, terms, tidy
 from nlp.text.language import Language
 
 _GRAMMAR = {"filler", "light", "not", "request", "asks", "whose"}
+# Put in words that the lexicon can take.
 _IDIOMS = [
     (regex.compile(idiom), plainer)
     for idiom, plainer in [
-        (r"(\p{Han}{1,2})[不没]\1|(?<=了.*)没有(?=\W*$)", r"\1"),  # 能不能 asks, and denies nothing
+        (r"(\p{Han}{1,2})[不没]\1|(?<=了.*)没有(?=\W*$)", r"\1"),  # 能不能 denies nothing
         (r"(?<=[うくぐすつぬぶむる]には|場合は)(?=\W*$)", "どうすればいい"),
         (
             r"(?<=[いきぎしちにびみりえけげせねべめれ見])(?<!いい|ない)方(?!法|が[いよ良])",
@@ -33,22 +35,11 @@ _YES_OR_NO = regex.compile(
 )
 _PAST = regex.compile(r"\b(?:did|was|were|got)\b|(?<!まし)た(?:[かの]|\W*$)|[まで]した|[^不为]了")
 _PERSON = regex.compile(
-    r"(?P<i>\b(?:i|my)\b|我(?!们)|[私僕俺])|(?P<you>\b(?:you|your)\b(?! (?:tell|know|give))|[你您](?![好们])|あなた)"
+    r"(?P<i>\b(?:i|my)\b|我(?!们)|[私僕俺])"
+    r"|(?P<you>\byour?\b(?! (?:tell|know|give))|[你您](?![好们])|あなた)"
 )
 _SIGN = regex.compile(r"(?V1)[\p{S}--[~^`|]]|(?<=\d ?)[*/x-](?= ?\d)")
 _NAME = regex.compile(r"(?<!^|[.!?] |\p{Latin})\p{Lu}\p{Latin}*|^\p{Lu}\p{Latin}+(?![ -~])")
-# What stands before or after the word that a thing comes from, and the word that it goes to.
-_ARTICLE = r" (?:(?:the|an?|my|your) )?"
-_MARKS = {
-    "source": (regex.compile(rf"(?<=\bfrom{_ARTICLE}|从)"), regex.compile("から")),
-    "target": (
-        regex.compile(
-            rf"(?<=(?:\b(?:in)?to|(?:exchange|swap|trade) .*\bfor){_ARTICLE}|(?<![看找得买拿收听遇])到|[成去至往换为])"
-        ),
-        regex.compile("に(?![すし対見])|へ|まで"),
-    ),
-}
-_OWNS = regex.compile("['的の]")
 
 
 @dataclass(frozen=True)
@@ -105,7 +96,7 @@ def wording(written: str) -> Wording:
         bool(_PAST.search(text)),
         person.lastgroup if (person := _PERSON.search(text)) else None,
         {name for term in found for name in term.names("whose")},
-        _roles(text, words, names),
+        roles(text, words, names),
     )
 
 
@@ -118,26 +109,3 @@ def _asks(found: list[Term]) -> tuple[set[str], list[Term]]:
         if meant := named if not asks or "what" in asks else named & asks:
             return meant, [noun]
     return asks, []
-
-
-def _roles(text: str, words: list[Term], names: list[Term]) -> dict[str, Term]:
-    roles = {
-        role: word
-        for role, (before, after) in _MARKS.items()
-        for word in words
-        if word.is_noun and (before.match(text, word.start) or after.match(text, word.end))
-    }
-    people = [word for word in words if word.names("people") or word in names]
-    if len(people) > 1:
-        agents = [word for word in people if not _OWNS.match(text, word.end)]
-    else:
-        agents = [word for word in words[:1] if word.is_noun and _has_object(text, words)]
-    agents = [word for word in agents if word not in roles.values()]
-    return roles | {"agent": agents[0]} if agents else roles
-
-
-def _has_object(text: str, words: list[Term]) -> bool:
-    """Whether the words are a noun, a verb and a noun, in any of the languages' orders."""
-    kinds = [word.is_noun for word in words]
-    is_japanese = text.startswith(("は", "が"), words[0].end) and "を" in text
-    return kinds == [True, False, True] or (kinds == [True, True, False] and is_japanese)
