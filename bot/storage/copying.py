@@ -20,9 +20,9 @@ def replace_rows(source: Backend, target: Backend) -> None:
         with source.reading() as old:
             for table in tables:
                 rows = old.execute(select(table).execution_options(yield_per=_BATCH_ROWS))
-                for batch in rows.mappings().partitions():
+                for batch in rows.partitions():
                     with target.explained():  # or the source would take the blame
-                        new.execute(insert(table), batch)
+                        new.execute(insert(table), [row._asdict() for row in batch])
                 # Versions and the buttons in old messages refer to ids, so none may come again.
                 if "id" in table.c and (
                     last := max(
