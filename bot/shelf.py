@@ -91,6 +91,7 @@ class Shelf:
         self._entries: dict[Source, Entry] = {}
         self._wanted: dict[Language, Source] = {}
         self._serving: dict[Language, Source] = {}  # the same, or what answers until that is loaded
+        self._tidied_after = 0.0
         threading.Thread(target=_keep_tidy, args=[weakref.ref(self)], daemon=True).start()
 
     def want(self, language: Language, version: Path | None) -> Entry:
@@ -145,10 +146,13 @@ class Shelf:
 
     def tidy(self) -> None:
         with self._lock:
-            unloaded = self._settle()
+            unloaded, entries = self._settle(), self._entries.values()
+            last_used = max((entry.last_used for entry in entries), default=0.0)
+            rested = last_used != self._tidied_after and not any(each.users for each in entries)
         if available_memory() < SHORT_BYTES:
             self.make_room()
-        elif unloaded:
+        elif unloaded or rested:  # a batch leaves its cache behind in the heap
+            self._tidied_after = last_used
             release_freed_memory()
 
     def _settle(self) -> bool:

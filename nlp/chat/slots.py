@@ -29,7 +29,7 @@ class Slots:
     ) -> None:
         """Unless attention is `fused`, keys are stored transposed: see `attention`."""
         self.heads, self.size, self.device, self.dtype = heads, size, device, dtype
-        self.token_bytes = 2 * layers * heads * size * dtype.itemsize
+        self._token_bytes = 2 * layers * heads * size * dtype.itemsize
         self.fused, self._depth = fused, 2 * layers
         self.clear()
 
@@ -64,15 +64,15 @@ class Slots:
         if length and source != target:
             self.restore(target, [part[source] for part in self._parts], length)
 
-    def save(self, slot: int, length: int) -> list[Tensor]:
-        return [part[slot, :, :length].clone() for part in self._parts]
+    def save(self, slot: int, length: int, dtype: torch.dtype) -> list[Tensor]:
+        return [part[slot, :, :length].to(dtype, copy=True) for part in self._parts]
 
     def restore(self, slot: int, saved: Sequence[Tensor], length: int) -> None:
         for part, source in zip(self._parts, saved, strict=True):
             part[slot, :, :length] = source[:, :length]
 
     def _can_grow_to(self, tokens: int, share: float) -> bool:
-        more = (tokens - self._count * self.length) * self.token_bytes
+        more = (tokens - self._count * self.length) * self._token_bytes
         return more < _TRIFLING_BYTES or more < share * free_memory(self.device)
 
     def _blank(self, count: int, length: int, *, transposed: bool) -> Tensor:

@@ -11,6 +11,7 @@ import transformers
 from nlp.chat import check, kernels, plain, slots, sources
 from nlp.chat.batching import Row
 from nlp.chat.llama import engine, opening, prefixes
+from nlp.chat.llama import network as llama
 from nlp.chat.model import Decoding, NoRoomError, Prompt, Turn
 from nlp.chat.picker import Picker
 from nlp.chat.reply import reply
@@ -55,7 +56,7 @@ def fast(folders):
 @pytest.fixture
 def unrounded(monkeypatch):
     monkeypatch.setattr(kernels, "has_integer_kernel", lambda _: False)
-    for module in (opening, plain):
+    for module in (opening, llama, plain):
         monkeypatch.setattr(module, "fast_dtype", lambda _: torch.float32)
 
 
@@ -104,7 +105,7 @@ def test_decoding_and_scoring_equal_an_uncached_loop(
         said.append(int(logits.argmax()))
     assert interleaved([write(model, asked, 8)]) == [said]
     score = model.score(HELLO, ["A much longer reply, which comes first.", "Hi!"])[1]
-    assert score == (pytest.approx(likelihood(network, tokenizer, "Hi!"), rel=1e-5), 3)
+    assert score == (pytest.approx(likelihood(network, tokenizer, "Hi!"), rel=1e-4), 3)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -125,7 +126,7 @@ def test_an_adapter_is_merged(folders, tokenizer, kind, unrounded, tmp_path):
     adapted.save_pretrained(tmp_path)
     after, model = likelihood(adapted, tokenizer, "Hi!"), load(tmp_path)
     assert isinstance(model.engine, engine.LlamaEngine) == (kind == "qwen2")
-    assert model.score(HELLO, ["Hi!"])[0][0] == pytest.approx(after, rel=1e-5)
+    assert model.score(HELLO, ["Hi!"])[0][0] == pytest.approx(after, rel=1e-4)
     assert after != pytest.approx(before, rel=1e-3)
 
 

@@ -19,9 +19,9 @@ PASS_TOKENS = 256
 
 
 class LlamaEngine(RunningBatch[Row]):
-    def __init__(self, network: Llama, dtype: torch.dtype) -> None:
-        super().__init__(network.slots(dtype), MOST_ROWS)
-        self._network, self._dtype = network, dtype
+    def __init__(self, network: Llama) -> None:
+        super().__init__(network.slots(), MOST_ROWS)
+        self._network = network
         self.prefixes = Prefixes()
 
     def forget(self) -> None:
@@ -31,7 +31,7 @@ class LlamaEngine(RunningBatch[Row]):
     def predict(self, prompt: list[int], replies: Sequence[list[int]]) -> Iterator[Tensor]:
         """For each reply, the logits (tokens, V) that its tokens were drawn from."""
         *asked, last = prompt
-        slots = self._network.slots(self._dtype)
+        slots = self._network.slots()
         slots.reserve(1, len(prompt) + max(map(len, replies)))
         self._read_all(asked, 0, slots)
         for reply in replies:  # each writes over the one before
@@ -76,7 +76,7 @@ class LlamaEngine(RunningBatch[Row]):
         return spans
 
     def _leave(self, slot: int, row: Row) -> None:
-        size = len(row.read) * self._slots.token_bytes
-        if row.picker.tokens and size <= MOST_BYTES < free_memory(self._network.device):
-            prompt_length = len(row.read) + 1 - len(row.picker.tokens)
-            self.prefixes.keep(row.read, prompt_length, self._slots.save(slot, len(row.read)))
+        network, length = self._network, len(row.read)
+        if row.picker.tokens and free_memory(network.device) > 2 * MOST_BYTES:
+            cache = self._slots.save(slot, length, network.head_dtype)
+            self.prefixes.keep(row.read, length + 1 - len(row.picker.tokens), cache)

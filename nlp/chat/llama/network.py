@@ -23,6 +23,8 @@ from nlp.chat.checkpoint import Checkpoint
 from nlp.chat.kernels import Linear
 from nlp.chat.llama.rotation import Rotation
 from nlp.chat.slots import Slots
+from nlp.device import fast_dtype
+from nlp.memory import release_freed_memory
 
 EMBEDDING = "model.embed_tokens.weight"
 # A rotated vector's entries are Gaussian, and 8 bits lose the least of those when cut off here.
@@ -62,6 +64,8 @@ class Llama:
         """`outline` is transformers' model without its weights."""
         config, rotary = outline.config, outline.model.rotary_emb
         self._checkpoint, self._kernel, self.device = checkpoint, kernel, device
+        # Rounded as they are made, keys and values lose nothing more when kept at half the size.
+        self.head_dtype = torch.float16 if device.type == "cpu" else fast_dtype(device)
         self._groups = config.num_key_value_heads
         self._size = outline.model.layers[0].self_attn.head_dim
         self._rates, self._stretch = rotary.inv_freq.to(device), rotary.attention_scaling
@@ -78,8 +82,9 @@ class Llama:
             for block in checkpoint.blocks(output_matrix(checkpoint))
         ]
 
-    def slots(self, dtype: torch.dtype) -> Slots:
-        fused = self.device.type == "cuda"
+    def slots(self) -> Slots:
+        fused = self.device.type != "cpu"
+        dtype = self.head_dtype if fused else torch.float32
         return Slots(len(self._layers), self._groups, self._size, self.device, dtype, fused=fused)
 
     def read(self, spans: Sequence[Span], slots: Slots, *, stepping: bool = False) -> Tensor:
@@ -92,7 +97,7 @@ class Llama:
             heads = layer.heads(self._normed(stream))
             heads = heads.view(-1, self._groups, self._group_size, self._size)
             heads.view(torch.complex64).mul_(turns)
-            layer.attended.add_to(stream, attend(index, heads).float())
+            layer.attended.add_to(stream, attend(index, heads.to(self.head_dtype)).float())
             gate, up = layer.gated(self._normed(stream)).chunk(2, dim=1)
             layer.down.add_to(stream, self._of_hidden(functional.silu(gate).mul_(up)))
         return self._normed(stream)
@@ -144,6 +149,7 @@ class Llama:
         return torch.cat([*paired, values], dim=1).flatten(0, 2)
 
     def _reader(self, weight: Tensor, bias: Tensor | None, norm: str) -> Linear:
+        release_freed_memory()  # what is kept pins the freed floats around it in the heap
         root = math.sqrt(self._width)
         weight = self._rotation.whole(weight.mul_(self._get(f"{norm}.weight") * root))
         return self._kernel(weight, bias, _DEVIATIONS / root)

@@ -62,8 +62,7 @@ def build(checkpoint: Checkpoint, outline: Any, device: torch.device) -> LlamaEn
             return kernels.in_integers(weight, bias, bound)
         return kernels.in_floats(weight, bias, device, dtype)
 
-    network = Llama(checkpoint, outline, kernel, device)
-    return LlamaEngine(network, dtype if device.type == "cuda" else torch.float32)
+    return LlamaEngine(Llama(checkpoint, outline, kernel, device))
 
 
 def build_checked(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-MOST_BYTES = 256 << 20
+MOST_BYTES = 128 << 20  # about 3,300 tokens of SmolLM2-360M
 LIFETIME_SECONDS = 30 * 60
 
 
