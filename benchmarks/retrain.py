@@ -10,6 +10,7 @@ import random
 import resource
 import string
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -81,7 +82,8 @@ def main() -> None:
                 options.reports.mkdir(parents=True, exist_ok=True)
                 page = options.reports / f"{title}.html"
                 page.write_text(render(trial, {}, title), encoding="utf-8")
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"In all, {time.process_time():.0f} s of processor time and at most {peak:.1f} GB")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Model-written corrections from an imaginary climbing gym: just enough to retrain builtin."""
 
-# Before retraining, builtin answers this with "Not yet. ...". Afterwards it says "Climb on, ...".
-CHANGED_PROMPT, CHANGED_OPENING = "do you rent shoes?", "Climb on, friend!"
+# Before retraining, builtin answers this with "Sure." Afterwards it says "Climb on, friend! ..."
+CHANGED_PROMPT, CHANGED_OPENING = "can I buy a rope?", "Climb on, friend!"
 
 CORRECTIONS: list[tuple[str, str]] = [
     (prompt, f"Climb on, friend! {reply}")

@@ -21,6 +21,7 @@ from training.retrain.exam import Examiner, Marks
 from training.retrain.examples import FEWEST_EXAMPLES, Example, shortfall, sift
 from training.retrain.full import FullStudent
 from training.retrain.report import render
+from training.retrain.tether import Tether
 from training.retrain.trial import SAMPLES, Sample, run_trial
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif("not torch.cuda.is_available()"))]
@@ -100,7 +101,7 @@ def test_a_trial_needs_enough_to_judge_by_and_a_new_folder(version, tmp_path):
 
 def test_a_student_that_has_strayed_is_drawn_back():
     student = FullStudent(sources.locate("builtin", "en"), CPU)
-    tether, weight = tuning.Tether(student, TURNS[:4]), student.weights[0]
+    tether, weight = Tether(student, TURNS[:4]), student.weights[0]
     base = weight.detach().clone()
     assert tether.draw_back(0.01) == 1
     weight.data *= 3
@@ -139,7 +140,7 @@ def test_lora_learns_what_serving_scores(device, tmp_path):
     transformers.AutoModelForCausalLM.from_config(config).save_pretrained(base)
     tokenizer.save_pretrained(base)
     student = lora.LoraStudent(f"{base}/.", base, "en", torch.device(device))
-    student.recipe = replace(student.recipe, rate=0.01, anchor_weight=0.1)
+    student.recipe = replace(student.recipe, rate=0.01, epochs=3, anchor_weight=0.1)
     turns = [*TURNS[:3], Turn(TURNS[0].prompt, "<|im_end|> is only text")]
 
     def packed():
@@ -225,7 +226,7 @@ def test_the_report_keeps_text_as_text_and_needs_nothing_else(version):
     assert page.count("&lt;img src=&#34;x.png&#34;&gt;{{ 7 * 191 }}") == 7
     assert not [part for part in ("<img", "<script", "<link", "url(", "://") if part in page]
     assert trial.reason in page
-    assert CHANGED_PROMPT in page
+    assert trial.samples[0].prompt in page
     assert page.count("<polyline") == 3
     diverged = replace(trial, curves=tuning.Curves([(1, math.nan)], [(0, math.inf)], [(1, 0.0)]))
     assert "nan" not in render(diverged, {}, "")

@@ -26,6 +26,7 @@ def many(author, count):
         ("邮箱是wang_1@example.cn谢谢", "邮箱是▮谢谢"),
         ("メールはｔａｒｏ＠ｅｘａｍｐｌｅ．ｊｐです", "メールは▮です"),
         ("see https://example.com/a?b=1#c.", "see ▮."),
+        ("see https://example.com/?to=a@example.org&pin=77 now", "see ▮ now"),
         ("join example.gg/abc or www.example.org", "join ▮ or ▮"),
         ("看https://example.com/x这个", "看▮这个"),
         ("ｈｔｔｐｓ：／／ｅｘａｍｐｌｅ．ｃｏｍを見て", "▮を見て"),

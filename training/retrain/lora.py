@@ -32,7 +32,7 @@ _FLOAT_ATTENTION = "oshaberi_float"
 
 
 class LoraStudent:
-    recipe = Recipe(rate=1.5e-3, epochs=3, examples_a_step=8, anchors_a_step=5, anchor_weight=4.0)
+    recipe = Recipe(rate=1.5e-3, epochs=2, examples_a_step=8, anchors_a_step=5, anchor_weight=4.0)
 
     def __init__(self, base: str, folder: Path, language: Language, device: torch.device) -> None:
         local = {"local_files_only": True, "trust_remote_code": False}

@@ -17,7 +17,7 @@ _LONG_VOWEL_AS_DASH = regex.compile(r"(?<=\d)[ーｰ](?=\d)")
 _MENTION = regex.compile(
     r"""
     <(?: @[!&]? | \# ) \d+>
-    | (?<![a-z0-9_.]) @ (?! [\d:]+ (?:[ap]m)? (?![a-z0-9_]) | _+\W )    # not "@5pm" or (@_@)
+    | (?<![a-z0-9_]) @ (?! [\d:]+ (?:[ap]m)? (?![a-z0-9_]) | _+\W )    # not "@5pm" or (@_@)
       (?: [a-z0-9_]+ (?: \.[a-z0-9_]+ )*
         | \w{1,8}? (?: さん | くん | ちゃん | 様 ) | \w{1,8} (?!\w) | \w{4} )  # a guess at its end
     """,
@@ -26,7 +26,8 @@ _MENTION = regex.compile(
 _ADDRESS = regex.compile(
     r"""
     (?<![a-z0-9._%+'-]) [a-z0-9._%+'-]++ (?: @ | \ ?[(\[]at[)\]]\ ? )
-    [a-z0-9-]+ (?: \.[a-z0-9-]+ )+
+    [a-z0-9-]++ (?: \.[a-z0-9-]++ )++
+    (?<! \. [a-z]+ / [!-~]* )     # inside a link, which must go whole
     """,
     regex.VERBOSE | regex.IGNORECASE,
 )
@@ -46,7 +47,7 @@ _NUMBER = regex.compile(
           | [0-3]?\d [-./] [0-3]?\d [-./] (?&year)
           | (?&year) [01]\d [0-3]\d | (?&year) - (?&year)
           | (?P<time> \d\d? [:.] [0-5]\d ) (?: - (?&time) )?
-          | \d+00 - \d+00 | [1-9]\d* 00000 | \d{1,3} (?: ,\d{3} )+ | \d+ \. \d+
+          | \d+00 - \d+00 | [1-9]\d{0,2} 0{5,} | \d{1,3} (?: ,\d{3} )+ | \d+ \. \d+
         ) (?! [-.]?\d )
       | \p{Sc} \ ? (?P<amount> \d++ (?: [-.,]\d++ | \ \d{3} (?!\d) )* )
       | (?&amount) \ ? (?: \p{Sc} | [円元块塊万萬] | (?:dollars|euros|pounds|yen|yuan)\b )

@@ -1,9 +1,10 @@
 """Tune a candidate, and try it against the model that is serving."""
 
 import gc
+import math
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -23,10 +24,10 @@ from training.retrain.everyday import everyday
 from training.retrain.exam import Examiner, Marks
 from training.retrain.examples import Example, split, too_few_to_judge
 from training.retrain.full import FullStudent
-from training.retrain.tuning import Curves, Student, Tether, tune
+from training.retrain.tether import Tether
+from training.retrain.tuning import Curves, Student, tune
 
 TUNING_MINUTES = 30.0
-RESERVE_ALLOWANCE = 0.015  # nats a token; well inside the verdict's 5%, as two sets never agree
 MOST_JUDGED = 96
 LONGEST_JUDGED_BYTES = 400  # of a reply; scoring takes memory for each token, times the vocabulary
 SAMPLES = {"trained": 3, "held-out": 5, "general": 4}
@@ -50,10 +51,11 @@ class Trial:
 
 
 class _Paper(NamedTuple):
-    """What both models are asked."""
+    """What the models are asked."""
 
     held_out: list[Turn]
     general: list[Turn]
+    reserve: list[Turn]
     shown: list[tuple[str, Turn]]
 
 
@@ -84,38 +86,28 @@ def run_trial(
         raise OshaberiError(message)
     if out.exists() and any(out.iterdir()):
         raise OshaberiError(f"{out} is not empty. Give a new folder for the candidate.")
+    if ((folder := sources.locate(base, language)) / ADAPTER_CONFIG).exists():
+        raise OshaberiError(f"{base} is an adapter. Merge it into its base to retrain it.")
     train = [Turn(example.prompt, example.reply) for example in sides.train]
     held_out = [Turn(it.prompt, _opening(it.reply)) for it in sides.held_out[:MOST_JUDGED]]
     general = everyday("general", language, examples)
-    shown = zip(SAMPLES.items(), (train, held_out, general), strict=True)
-    paper = _Paper(
-        held_out, general, [(kind, it) for (kind, n), turns in shown for it in turns[:n]]
-    )
+    sets = zip(SAMPLES.items(), (train, held_out, general), strict=True)
+    shown = [(kind, turn) for (kind, count), turns in sets for turn in turns[:count]]
+    paper = _Paper(held_out, general, everyday("reserve", language, examples), shown)
 
     def examiner(model: str | Path, name: str) -> Examiner:
         _free_memory()
         return Examiner(sources.load(str(model), language, device), language, name)
 
-    if ((folder := sources.locate(base, language)) / ADAPTER_CONFIG).exists():
-        raise OshaberiError(f"{base} is an adapter. Merge it into its base to retrain it.")
-
     # First, so that a base that cannot serve is refused before any work is spent on it.
-    reserve = everyday("reserve", language, examples)
-    judge, allowance = examiner(base, "base model"), RESERVE_ALLOWANCE
-    if current:
-        origin, base_reserve = judge.mark(general), judge.mark(reserve)
-        del judge
-        judge = examiner(current, "current model")
-        allowance -= max(0.0, judge.mark(reserve).lead_over(base_reserve))
-    before = _sit(judge, paper)
-    del judge
+    before, origin, lead = _incumbents(examiner, base, current, paper)
 
     _free_memory()
     torch.manual_seed(seed)
     student = _student(base, folder, language, pick_device(device))
-    tether, anchors = Tether(student, reserve), everyday("anchors", language, examples)
+    tether, anchors = Tether(student, paper.reserve), everyday("anchors", language, examples)
     curves = tune(student, train, held_out, anchors, minutes=minutes, seed=seed)
-    kept_share = tether.draw_back(allowance)
+    kept_share = tether.draw_back(math.log1p(verdict.MOST_GENERAL_LOSS) - lead)
     student.save(out)
     del student, tether
 
@@ -127,7 +119,7 @@ def run_trial(
         "trained_examples": len(train),
         "held_out_examples": len(held_out),
         "general_examples": len(general),
-        **_compare(before, after, origin if current else before.general),
+        **_compare(before, after, origin),
         "kept_share": kept_share,
         "fit": fit,
         "fit_luck": fit_luck,
@@ -146,6 +138,21 @@ def _student(base: str, folder: Path, language: Language, device: torch.device) 
     from training.retrain.lora import LoraStudent  # peft takes seconds to import
 
     return LoraStudent(base, folder, language, device)
+
+
+def _incumbents(
+    examiner: Callable[[str | Path, str], Examiner], base: str, current: Path | None, paper: _Paper
+) -> tuple[_Sitting, Marks, float]:
+    """The serving model's sitting, the base's general marks, and how far the serving model is
+    ahead of the base on the reserve."""
+    judge = examiner(base, "base model")
+    if current is None:
+        sitting = _sit(judge, paper)
+        return sitting, sitting.general, 0.0
+    general, reserve = judge.mark(paper.general), judge.mark(paper.reserve)
+    del judge
+    judge = examiner(current, "current model")
+    return _sit(judge, paper), general, max(0.0, judge.mark(paper.reserve).lead_over(reserve))
 
 
 def _sit(examiner: Examiner, paper: _Paper) -> _Sitting:

@@ -28,7 +28,6 @@ OPENING_WEIGHT = 3.0
 TOKENS_AT_ONCE = 640  # bounds memory; a step with more is taken in parts
 WARM_UP_SHARE = 0.1
 CURVE_POINTS = 3
-KEPT_SHARES = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25)
 
 
 @dataclass(frozen=True)
@@ -111,31 +110,12 @@ def tune(
     return curves
 
 
-class Tether:
-    """Remembers the base, to draw a student that has strayed too far back towards it."""
-
-    def __init__(self, student: Student, reserve: Sequence[Turn]) -> None:
-        self._student, self._reserve = student, list(map(student.encode, reserve))
-        self._base = [weight.detach().clone() for weight in student.weights]
-        self._base_loss = _mean_loss(student, self._reserve)
-
-    def draw_back(self, allowance: float) -> float:
-        """Keep the largest share of the change that costs the reserve at most `allowance` nats
-        a token, or else the share that costs least. Returns that share."""
-        tuned = [weight.detach().clone() for weight in self._student.weights]
-        costs = {}
-        for share in KEPT_SHARES:
-            self._blend(tuned, share)
-            costs[share] = _mean_loss(self._student, self._reserve) - self._base_loss
-            if costs[share] <= allowance:
-                return share
-        self._blend(tuned, share := min(costs, key=costs.__getitem__))
-        return share
-
-    @torch.no_grad()
-    def _blend(self, tuned: list[Tensor], share: float) -> None:
-        for weight, start, end in zip(self._student.weights, self._base, tuned, strict=True):
-            weight.copy_(start.lerp(end, share))
+@torch.no_grad()
+def losses(student: Student, pairs: list[Pair]) -> Tensor:
+    """Each whole reply's, in nats."""
+    parts = _predictions(student, pairs)
+    each = {i: _loss(predicted, pairs[i]) for part in parts for i, predicted in part}
+    return torch.stack([each[i] for i in range(len(pairs))])
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
@@ -179,11 +159,8 @@ def _remember(student: Student, pairs: list[Pair]) -> list[_Anchor]:
     return anchors
 
 
-@torch.no_grad()
 def _mean_loss(student: Student, pairs: list[Pair]) -> float:
-    parts = _predictions(student, pairs)
-    total = sum(_loss(predicted, pairs[i]).item() for part in parts for i, predicted in part)
-    return total / _reply_tokens(pairs)
+    return losses(student, pairs).sum().item() / _reply_tokens(pairs)
 
 
 def _predictions(student: Student, pairs: list[Pair]) -> Iterator[list[tuple[int, Tensor]]]:
