@@ -9,6 +9,7 @@ from sqlalchemy import select, update
 from bot.config import Config
 from bot.storage import erasure
 from bot.storage.schema import Answer, Base, Exchange
+from tests import postgres
 from tests.harness import ask, cli, eventually, logged, on_disk, opt_in, running, settled, vote
 
 
@@ -121,6 +122,7 @@ async def test_mydata_on_discord_is_for_the_asker_alone(dc):
         assert (file.channel, notice.files) == (dc.dm(), [])
 
 
+@postgres.not_needed
 async def test_forget_leaves_no_ciphertext_and_no_id(tg, bot, home):
     def ciphertexts(tx):
         rows = [
