@@ -6,5 +6,5 @@ set -euo pipefail
 export LC_COLLATE=C # the order of the files is part of the run
 
 oshaberi train sentiment "$1"/*.csv.gz recipes/sentiment/everyday.csv --out runs/sentiment \
-  --encoder --balance --epochs 3
+  --encoder --balance --epochs 2 --encoder-epochs 1
 cp runs/sentiment/{config.json,vocabulary.txt,model.safetensors} nlp/sentiment/builtin/

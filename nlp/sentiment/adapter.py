@@ -77,11 +77,11 @@ class _LowRank(nn.Module):
         self.up = nn.Parameter(torch.zeros(outputs, _RANK))
 
     def forward(self, states: Tensor) -> Tensor:
-        result = functional.linear(states, self._weight, self._bias)
-        if self._fused:
-            return result
-        narrow = functional.linear(states, self.down.to(states.dtype))
-        return result + functional.linear(narrow, self.up.to(states.dtype))
+        flat = states.flatten(0, 1)
+        result = functional.linear(flat, self._weight, self._bias)
+        if not self._fused:
+            result.addmm_(flat @ self.down.to(flat.dtype).T, self.up.to(flat.dtype).T)
+        return result.view(*states.shape[:2], -1)
 
     @torch.no_grad()
     def fuse(self) -> None:

@@ -47,8 +47,8 @@ class Model(nn.Module):
             self.experts["encoder"] = Adapted(encoder, labels)
         for name, expert in self.experts.items():
             self.add_module(name, expert)
-        self.trust = nn.Buffer(torch.ones(len(self.experts)))
-        self.bias = nn.Buffer(torch.zeros(labels))
+        self.trust: Tensor = nn.Buffer(torch.ones(len(self.experts)))
+        self.bias: Tensor = nn.Buffer(torch.zeros(labels))
 
     def forward(self, posts: Sequence[Post]) -> Tensor:
         """Calibrated logits on the CPU: (len(posts), labels)."""

@@ -24,7 +24,7 @@ def draw_confusion(path: Path, labels: list[str], pairs: list[tuple[str, str]]) 
         colour = "white" if shares[row, column] > 0.6 else "black"
         axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
     lettered = letter(labels)
-    for axis, rotation in ((axes.xaxis, 45), (axes.yaxis, 0)):
+    for axis, rotation in ((axes.xaxis, 90 * (len(labels) > 3)), (axes.yaxis, 0)):
         axis.set_ticks(range(len(labels)), ["\n".join(label.lines) for label in lettered])
         for tick, label in zip(axis.get_ticklabels(), lettered, strict=True):
             tick.set(fontproperties=label.font, parse_math=False, rotation=rotation)

@@ -31,10 +31,10 @@ class Regimen(NamedTuple):
 
 
 REGIMENS = {
-    "n-grams": Regimen(rate=0.012, weight_decay=0.0, ids=16384, buckets=2),
+    "n-grams": Regimen(rate=0.016, weight_decay=0.0, ids=16384, buckets=2),
     "textcnn": Regimen(rate=2e-3, weight_decay=0.1, ids=1024, buckets=3),
     "bilstm": Regimen(rate=3e-3, weight_decay=0.1, ids=1024, buckets=3),
-    "encoder": Regimen(rate=1e-3, weight_decay=0.01, ids=512, buckets=3),
+    "encoder": Regimen(rate=1.2e-3, weight_decay=0.01, ids=512, buckets=3),
 }
 
 

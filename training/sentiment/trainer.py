@@ -71,7 +71,8 @@ def _measure(classifier: Classifier, held_out: list[Example], out: Path) -> dict
     records = ({"label": each.label, "text": each.text, "file": each.file} for each in held_out)
     lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
     (out / HELD_OUT).write_text(lines, "utf-8")
-    figures, pairs = {}, []
+    figures = {}
+    pairs: list[tuple[str, str]] = []
     for file, rows in by_file(held_out).items():
         texts, truth = [held_out[row].text for row in rows], [held_out[row].label for row in rows]
         figures[file], given = evaluate(classifier, texts, truth)
