@@ -10,7 +10,6 @@ import sys
 import tempfile
 import time
 from statistics import median
-from typing import Any
 
 from tests.servers import DiscordServer, TelegramServer
 
@@ -26,8 +25,7 @@ def help_seconds() -> float:
 
 async def first_answer_seconds(home: str) -> float:
     """Until both platforms have the answer, with the default English model loading meanwhile."""
-    servers: tuple[Any, Any] = DiscordServer, TelegramServer
-    async with servers[0]() as discord, servers[1]() as telegram:
+    async with DiscordServer() as discord, TelegramServer() as telegram:
         settings = {
             "HOME": home,
             "DISCORD_API_URL": discord.api_url,

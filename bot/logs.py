@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from urllib.parse import quote
 
 import regex
@@ -26,8 +27,9 @@ def redact(text: str) -> str:
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, because a progress bar swaps it to keep its place.
-        sys.stderr.write(f"{redact(self.format(record))}\n")
-        sys.stderr.flush()
+        with suppress(OSError):  # a log on a full disk must not stop the bot
+            sys.stderr.write(f"{redact(self.format(record))}\n")
+            sys.stderr.flush()
 
 
 def start_logging(*, timestamps: bool = False, quiet: bool = False) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from bot.commands.definition import Command
 from bot.messages import Event, Platform
-from bot.storage import entries, rules
+from bot.storage import entries, exchanges, rules
 from bot.storage.database import Transaction
 
 
@@ -20,3 +20,4 @@ def drop_barred(tx: Transaction, platform: Platform, commands: Mapping[str, Comm
     for entry in entries.waiting(tx, platform):
         if is_barred(tx, entry.event, commands):
             entries.end(tx, entry, "refused")
+            exchanges.retract(tx, entry)

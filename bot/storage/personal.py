@@ -7,12 +7,13 @@ from sqlalchemy import select
 from bot.config import Config
 from bot.messages import Platform
 from bot.storage import consent, preferences
-from bot.storage.database import Transaction
+from bot.storage.database import Transaction, long_read
 from bot.storage.log import timestamp
 from bot.storage.preferences import Scope
 from bot.storage.schema import Answer, Consent, Exchange, Rule, Vote
 
 
+@long_read
 def gather(tx: Transaction, config: Config, platform: Platform, author: str) -> dict[str, Any]:
     session, text, theirs = tx.session, tx.key.open, {"platform": platform, "author": author}
     person = Scope.person(platform, author)

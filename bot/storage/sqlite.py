@@ -48,6 +48,7 @@ class Sqlite(Backend):
     def scrub(self) -> None:
         """Empty the write-ahead log, where deleted rows linger. SQLite has zeroed the rest."""
         with self.plain() as connection:
+            connection.execute("PRAGMA busy_timeout = 2000")  # every query waits meanwhile
             if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 log.warning("Another program is reading %s; erasure will finish later.", self.path)
 
