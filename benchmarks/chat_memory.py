@@ -1,9 +1,10 @@
 """The whole bot's peak resident memory, loading included. Runs on Linux.
 
-    python -m benchmarks.chat_memory
+    python -m benchmarks.chat_memory [LANGUAGES]
 
 Drives `oshaberi chat` in a new home folder, so the model's check and the first build of the word
-vectors are both counted. The Chinese model has Qwen2.5-0.5B's shape, with random weights.
+vectors are both counted. LANGUAGES is `en` by default. With `en,zh,ja`, the other languages' vectors
+are built too, and a model of Qwen2.5-0.5B's shape, with random weights, answers in Chinese.
 """
 
 import json
@@ -55,6 +56,7 @@ def write_stand_in(folder: Path) -> None:
 
 def main() -> None:
     random.seed(0)
+    languages = sys.argv[1] if sys.argv[1:] else "en"
     words = wordfreq.top_n_list("en", 1000)
     long = [" ".join(random.choices(words, k=LONG_WORDS)) for _ in range(LONG_MESSAGES)]
     stages = {
@@ -62,12 +64,14 @@ def main() -> None:
         "with its cache full": long,
         "and sentiment": ["/sentiment What a lovely day"],
         "and word vectors": ["/similar coffee"],
-        "and a second model": ["你好，今天过得怎么样？"],
     }
     with tempfile.TemporaryDirectory() as scratch:
-        write_stand_in(stand_in := Path(scratch, "qwen"))
         settings = {name: value for name, value in os.environ.items() if PREFIX not in name}
-        settings |= {f"{PREFIX}HOME": scratch, f"{PREFIX}CHAT_MODEL_ZH": str(stand_in)}
+        settings |= {f"{PREFIX}HOME": scratch, f"{PREFIX}LANGUAGES": languages}
+        if "zh" in languages:
+            write_stand_in(stand_in := Path(scratch, "qwen"))
+            settings[f"{PREFIX}CHAT_MODEL_ZH"] = str(stand_in)
+            stages["and a second model"] = ["你好，今天过得怎么样？"]
         with subprocess.Popen(
             [sys.executable, "-m", "bot", "chat", "--json", "--no-history"],
             stdin=subprocess.PIPE,

@@ -39,7 +39,7 @@ def written(tokenizer: Any, turns: list[str]) -> tuple[list[int], torch.Tensor]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--tokens", type=int, default=3000)
+    parser.add_argument("--tokens", type=int, default=1200)
     parser.add_argument("--model", default=DEFAULT_CHAT_MODELS["en"])
     parser.add_argument("--device", default="auto")
     options = parser.parse_args()

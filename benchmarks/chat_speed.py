@@ -109,7 +109,7 @@ def peers(model: HubChat, options: argparse.Namespace, work: Path, stack: ExitSt
             contenders[name] = chat_peers.isolated(makers[name], stack)
         except (ImportError, FileNotFoundError) as error:
             print(f"{name} is skipped: {error}")
-    for count in (1, 16):
+    for count in options.at_once:
         seconds = race(contenders, count, PROMPT_TOKENS)
         print(
             f"{count} at once",
@@ -179,6 +179,7 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_CHAT_MODELS["en"])
     parser.add_argument("--device", default="auto")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="these peers alone")
+    parser.add_argument("--at-once", nargs="+", type=int, default=[1, 16], metavar="N")
     parser.add_argument("--llama-cpp", metavar="FOLDER", help="where its programs are")
     parser.add_argument("--work", type=Path, help="a folder to keep one model's conversions in")
     options = parser.parse_args()

@@ -101,7 +101,7 @@ class RunningBatch(ABC, Generic[R]):
         """Make one pass over the weights, and have each row that has read everything pick."""
 
     def _leave(self, slot: int, row: R) -> None:
-        """The last chance to use what a row has cached."""
+        """The last chance to use what a row has cached. Must not fail."""
 
     @torch.inference_mode()
     def _step(self) -> None:

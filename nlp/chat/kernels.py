@@ -5,12 +5,18 @@ Writing a token reads every weight once, so on a CPU the bytes in a weight set t
 
 import warnings
 from collections.abc import Callable
+from functools import cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 Linear = Callable[[Tensor], Tensor]
+
+# Two weights that add up to this overflow 16 bits only if both inputs are in the top fifth of their
+# range, which is rare. The usual remedy, weights of 7 bits, loses more.
+_LARGEST_PAIR = 160
+_SPARE_ONE_IN = 128  # so few pairs may be larger, which leaves most rows their full 8 bits
 
 
 def in_floats(
@@ -29,12 +35,28 @@ def in_integers(weight: Tensor, bias: Tensor | None, bound: float) -> Linear:
 
     Inputs must lie within ±`bound` and use that range well. Whatever lies beyond is clipped.
     """
-    rounded, scales = _rounded(weight)
+    largest = _largest(weight)
+    if _saturates():
+        pairs = (weight[:, :-1:2] + weight[:, 1::2]).abs_()
+        common = pairs.topk(1 + pairs.size(1) // _SPARE_ONE_IN).values[:, -1]
+        largest = torch.maximum(largest, common * 127 / _LARGEST_PAIR)
+    return _packed(*_rounded(weight, largest), bias, bound)
+
+
+@cache
+def _saturates() -> bool:
+    """Without VNNI, neighbouring products are added in 16 bits, and a large sum is cut off."""
+    ones = torch.ones(1, 64)
+    return bool(_packed(*_rounded(ones, _largest(ones)), None, 1.0)(ones) < 60)
+
+
+def _packed(rounded: Tensor, scales: Tensor, bias: Tensor | None, bound: float) -> Linear:
     with warnings.catch_warnings(action="ignore"):  # torch announces the end of quantised tensors
         zeros = torch.zeros(len(scales), dtype=torch.long)
         quantised = torch._make_per_channel_quantized_tensor(rounded, scales.double(), zeros, 0)
         packed = torch.ops.quantized.linear_prepack(quantised, bias)
-    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    # `op` skips a search of the arguments, in Python, that costs a millisecond a token.
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.op
     return lambda x: multiply(x, bound / 127, 128, packed)
 
 
@@ -43,13 +65,16 @@ def in_byte_weights(weight: Tensor) -> Linear:
 
     `in` must be a multiple of 16.
     """
-    rounded, scales = _rounded(weight)
+    rounded, scales = _rounded(weight, _largest(weight))
     scales = scales.bfloat16()
     return lambda x: torch._weight_int8pack_mm(x.bfloat16().contiguous(), rounded, scales).float()
 
 
-def _rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
+def _largest(weight: Tensor) -> Tensor:
+    return torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-20)
+
+
+def _rounded(weight: Tensor, largest: Tensor) -> tuple[Tensor, Tensor]:
     """Bytes, and a scale for each row that bf16 holds exactly."""
-    largest = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-20)
     scales = (largest / 126.5).bfloat16().float()
     return (weight / scales[:, None]).round_().to(torch.int8), scales

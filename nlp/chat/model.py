@@ -58,7 +58,7 @@ def is_server(name: str) -> bool:
 
 def shown(name: str) -> str:
     """A model's name, less the parts of a URL that may hold a secret."""
-    return regex.sub(r"(?<=^\w+://).*@|[?#].*", "", name) if is_server(name) else name
+    return regex.sub(r"(?<=^\w+://)(.*[?#].*@.*|.*@)|[?#].*", "", name) if is_server(name) else name
 
 
 class Score(NamedTuple):

@@ -13,7 +13,7 @@ from aiohttp.test_utils import unused_port
 from bot import shelf
 from bot.config import Config
 from bot.models import ChatModels
-from nlp.chat.model import Prompt, Turn
+from nlp.chat.model import Prompt, Turn, shown
 from nlp.errors import OshaberiError
 from tests.chat_models import tiny_hub_model
 
@@ -119,3 +119,11 @@ async def test_a_wrong_key_is_named_and_no_secret_is_shown(server, monkeypatch, 
         await ChatModels(Config.load(), "insist").wait_for("en")
     assert server.address in caplog.text
     assert not any(secret in f"{raised.value}{caplog.text}" for secret in ("sk-", "hidden"))
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["http://me:secret@host/v1", "http://me:secret#secret@host", "http://host?k=secret@secret"],
+)
+def test_no_part_of_a_password_is_in_a_name(url):
+    assert "secret" not in shown(url)

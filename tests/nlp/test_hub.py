@@ -1,5 +1,8 @@
 """Hub models, with a real tokenizer and tiny random networks, against transformers itself."""
 
+import os
+import subprocess
+import sys
 import time
 from itertools import pairwise
 
@@ -115,6 +118,17 @@ def test_the_default_path_is_the_fast_one_and_stays_close(folders, tokenizer, de
     assert isinstance(model.engine, engine.LlamaEngine)
     [score] = model.score(HELLO, ["Hi! How are you?"])
     assert score[0] == pytest.approx(likelihood(network, tokenizer, "Hi! How are you?"), rel=0.01)
+
+
+@pytest.mark.skipif("not kernels.has_integer_kernel(torch.device('cpu'))")
+def test_sums_do_not_overflow_on_a_processor_without_vnni():
+    code = (
+        "import torch; from nlp.chat.kernels import in_integers; "
+        "print(in_integers(torch.ones(1, 64), None, 1.0)(torch.full((1, 64), 0.5)).item())"
+    )
+    limited = os.environ | {"FBGEMM_ENABLE_INSTRUCTIONS": "AVX2"}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=limited)
+    assert float(printed) == pytest.approx(32, rel=0.02)
 
 
 @pytest.mark.parametrize("kind", ["qwen2", "mistral"])

@@ -1,6 +1,7 @@
 """The fast path's running batch: new prompts are read first, and then all replies step together."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate
 
 import torch
@@ -78,5 +79,6 @@ class LlamaEngine(RunningBatch[Row]):
     def _leave(self, slot: int, row: Row) -> None:
         network, length = self._network, len(row.read)
         if row.picker.tokens and free_memory(network.device) > 2 * MOST_BYTES:
-            cache = self._slots.save(slot, length, network.head_dtype)
-            self.prefixes.keep(row.read, length + 1 - len(row.picker.tokens), cache)
+            with suppress(MemoryError, RuntimeError):  # no room for a copy, which is only a help
+                cache = self._slots.save(slot, length, network.head_dtype)
+                self.prefixes.keep(row.read, length + 1 - len(row.picker.tokens), cache)

@@ -1,6 +1,6 @@
 """Llama's and Qwen2's network, rearranged for few operations and for 8-bit arithmetic.
 
-Until the weights are rounded, it is the same function as transformers' own:
+Rounding apart, it is the same function as transformers' own:
 - The residual stream is kept rotated. The matrices that read and write it are rotated at loading,
   with each norm's gains folded in, so a norm is one division and its result needs no measuring.
 - Values, and the inputs of the last matrix in a layer, are rotated too.
