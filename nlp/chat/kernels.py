@@ -13,11 +13,6 @@ from torch.nn import functional
 
 Linear = Callable[[Tensor], Tensor]
 
-# Two weights that add up to this overflow 16 bits only if both inputs are in the top fifth of their
-# range, which is rare. The usual remedy, weights of 7 bits, loses more.
-_LARGEST_PAIR = 160
-_SPARE_ONE_IN = 128  # so few pairs may be larger, which leaves most rows their full 8 bits
-
 
 def in_floats(
     weight: Tensor, bias: Tensor | None, device: torch.device, dtype: torch.dtype
@@ -36,10 +31,8 @@ def in_integers(weight: Tensor, bias: Tensor | None, bound: float) -> Linear:
     Inputs must lie within ±`bound` and use that range well. Whatever lies beyond is clipped.
     """
     largest = _largest(weight)
-    if _saturates():
-        pairs = (weight[:, :-1:2] + weight[:, 1::2]).abs_()
-        common = pairs.topk(1 + pairs.size(1) // _SPARE_ONE_IN).values[:, -1]
-        largest = torch.maximum(largest, common * 127 / _LARGEST_PAIR)
+    if _saturates():  # an input is at most 255, so each pair of weights must add up to 128 or less
+        largest = torch.maximum(largest, _largest(weight[:, :-1:2] + weight[:, 1::2]))
     return _packed(*_rounded(weight, largest), bias, bound)
 
 

@@ -124,11 +124,11 @@ def test_the_default_path_is_the_fast_one_and_stays_close(folders, tokenizer, de
 def test_sums_do_not_overflow_on_a_processor_without_vnni():
     code = (
         "import torch; from nlp.chat.kernels import in_integers; "
-        "print(in_integers(torch.ones(1, 64), None, 1.0)(torch.full((1, 64), 0.5)).item())"
+        "print(in_integers(torch.ones(1, 64), None, 1.0)(torch.ones(1, 64)).item())"
     )
     limited = os.environ | {"FBGEMM_ENABLE_INSTRUCTIONS": "AVX2"}
     printed = subprocess.check_output([sys.executable, "-c", code], env=limited)
-    assert float(printed) == pytest.approx(32, rel=0.02)
+    assert float(printed) == pytest.approx(64, rel=0.02)
 
 
 @pytest.mark.parametrize("kind", ["qwen2", "mistral"])

@@ -18,7 +18,7 @@ from nlp.chat.llama.network import EMBEDDING, Llama, output_matrix
 from nlp.device import fast_dtype
 from nlp.memory import release_freed_memory
 
-_ARITHMETIC = 2  # raised with any change to it, so that every model is checked again
+_ARITHMETIC = 3  # raised with any change to it, so that every model is checked again
 _FIXED_ROTARY = {"default", "linear", "llama3", "yarn"}  # the others change with a text's length
 
 Sample = tuple[list[int], list[int]]  # a prompt and its reply
