@@ -68,7 +68,7 @@ class Admission:
     def __init__(self, services: Services) -> None:
         self._services, self._config = services, services.config
         self._people, self._chats = Rate(self._config.person_rate), Rate(self._config.chat_rate)
-        self._notices = Rate(1)
+        self._notices, self._barred = Rate(1), Rate(2)
 
     def decide(
         self, tx: Transaction, event: Event, last: Entry | None, load: Load
@@ -88,7 +88,7 @@ class Admission:
             return TurnedAway()
         if last and self._continues(tx, last, entry):
             return Admitted(entries.merge(tx, last, entry), merged=True)
-        if (objection := self._objection(event, command, load)) is None:
+        if (objection := self._objection(tx, event, command, load)) is None:
             return Admitted(entry)
         entries.end(tx, entry, "refused")
         notice = objection.to(profile.tongue(self._config.languages[0]))
@@ -112,17 +112,25 @@ class Admission:
             and exchanges.recorded_for(tx, last) is None
         )
 
-    def _objection(self, event: Event, command: Command | None, load: Load) -> Text | None:
+    def _objection(
+        self, tx: Transaction, event: Event, command: Command | None, load: Load
+    ) -> Text | None:
         person, limit = Scope.author_of(event), self._config.queue_limit
         if max(map(len, [event.text, *(event.arguments or {}).values()])) > MESSAGE_CHARACTERS:
             return TOO_LONG
         if event.place.platform == "terminal":
             return None
-        if command and (command.right or command.admin):  # these are needed most in a crush
-            return None if self._people.allows((person, command.name)) else TOO_FAST
+        if command and command.right:  # just enough, where it could be used to keep on posting
+            rate = (
+                self._barred if not event.place.private and rules.bar(tx, event) else self._people
+            )
+            return None if rate.allows((person, command.name)) else TOO_FAST
+        if command and command.admin and event.admin is not False and not event.place.private:
+            return None if self._people.allows((person, "admin")) else TOO_FAST  # needed in a crush
         if not self._people.allows(person):
             return TOO_FAST
-        if not event.place.private and not self._chats.allows(Scope.chat_of(event)):
+        is_vote = command and command.fleeting and event.button_owner
+        if not (event.place.private or is_vote or self._chats.allows(Scope.chat_of(event))):
             return FLOODED
         if load.total >= limit or (event.place.private and load.private >= limit // 2):
             return BUSY

@@ -1,6 +1,7 @@
 """What comes in and what goes out, in no platform's terms."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,6 +11,10 @@ Platform = Literal["discord", "telegram", "terminal"]
 
 ANYONE = "*"  # as a button's owner
 MASKED = "chat:"  # begins the id of an anonymous admin, or of a channel
+PERSON_ID = rf"({MASKED}-)?[0-9]{{1,20}}"
+
+# As a Chinese or Japanese keyboard types it.
+_WIDE_COMMAND = re.compile(r"^[/／][A-Za-zＡ-Ｚａ-ｚ]+")
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Event:
     command: str | None = None
     arguments: dict[str, str] | None = None  # if the platform has already parsed them
     addressed: bool = True  # false for what members say to each other
+    forwarded: bool = False  # the words are someone else's
     unreadable: bool = False  # the platform withheld the text
     quoted: str | None = None  # the bot's own message that this replies to
     target_text: str | None = None  # of any message that a command is used on
@@ -87,7 +93,8 @@ class Reply:
 
 def split_command(line: str) -> tuple[str | None, str]:
     """("chat", "hello") for "/chat hello", and (None, line) for a line that is not a command."""
-    match = re.fullmatch(r"/([A-Za-z]\w*+)(?![!-~])\s*(.*)", line, re.ASCII | re.DOTALL)
+    narrowed = _WIDE_COMMAND.sub(lambda name: unicodedata.normalize("NFKC", name[0]), line)
+    match = re.fullmatch(r"/([A-Za-z]\w*+)(?![!-~])\s*(.*)", narrowed, re.ASCII | re.DOTALL)
     return (match[1].lower(), match[2].strip()) if match else (None, line)
 
 

@@ -6,6 +6,8 @@ from typing import Self
 from nlp.text.language import Language, language_of_locale, to_traditional
 
 _TRADITIONAL_LOCALES = {"tw", "hk", "mo", "hant"}
+# Where OpenCC's choice is not what our own words mean.
+_IN_TAIWAN = {"稽核": "審核", "遮蔽": "封鎖", "回復": "回覆", "賬號": "帳號", "運營": "營運"}
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,8 @@ class Tongue:
     def tag(self) -> str:
         return "zh-tw" if self.traditional else self.language
 
-    def write(self, text: str, *, local_terms: bool = False) -> str:
-        return to_traditional(text, local_terms=local_terms) if self.traditional else text
+    def write(self, text: str) -> str:
+        return to_traditional(text) if self.traditional else text
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,12 @@ class Text:
 
     def to(self, tongue: Tongue, **values: object) -> str:
         """The words in one language. `values` fill its {fields}, and stay exactly as they are."""
-        return tongue.write(getattr(self, tongue.language), local_terms=True).format(**values)
+        words: str = getattr(self, tongue.language)
+        if tongue.traditional:
+            words = to_traditional(words, local_terms=True)
+            for converted, meant in _IN_TAIWAN.items():
+                words = words.replace(converted, meant)
+        return words.format(**values)
 
 
 LANGUAGE_NAMES = {"en": "English", "zh": "简体中文", "zh-tw": "繁體中文", "ja": "日本語"}

@@ -88,16 +88,19 @@ def _community(name: str) -> "Scope":
 
 def _read(file: Path, encoding: str | None) -> list["Lesson"]:
     from bot.storage.answers import ANSWER_CHARACTERS, QUESTION_CHARACTERS, Lesson
+    from nlp.taught.exact import normal_form
     from nlp.text.cells import original
     from nlp.text.clean import clean
     from training.corpora.records import normalise, pair_fields
     from training.corpora.source import Source
     from training.corpora.table import check_width, read_rows
 
-    source, lessons = Source.read(file, encoding), []
+    source, lessons = Source.read(file, encoding), dict[str, tuple[int, Lesson]]()
     header, rows = read_rows(source, pair_fields)
     if header is None:
-        raise OshaberiError(f"{file} has no header. Name its columns `question` and `answer`.")
+        raise OshaberiError(
+            f"{file} lacks a `question` or an `answer` column. Name both in a header."
+        )
     names = [normalise(cell) for cell in header.cells]
     columns = [names.index(name) for name in pair_fields(names) or ()]
     for row in rows:
@@ -109,8 +112,15 @@ def _read(file: Path, encoding: str | None) -> list["Lesson"]:
                 f"a question needs 1 to {QUESTION_CHARACTERS} characters, and its answer 1 to "
                 f"{ANSWER_CHARACTERS}. Mend the row, or remove it.",
             )
-        lessons.append(Lesson(question, reply, OPERATOR, OPERATOR))
-    return lessons
+        lesson = Lesson(question, reply, OPERATOR, OPERATOR)
+        line, first = lessons.setdefault(normal_form(question), (row.line, lesson))
+        if first.answer != reply:
+            raise source.error(
+                row.line, f"line {line} answers the same question. Keep one of them."
+            )
+    if not lessons:
+        raise OshaberiError(f"{file} has no rows below its header. Add a question and its answer.")
+    return [lesson for _, lesson in lessons.values()]
 
 
 def _add(tx: "Transaction", scope: "Scope", lessons: list["Lesson"]) -> int:

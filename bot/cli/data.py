@@ -1,5 +1,6 @@
 """`oshaberi data`."""
 
+import re
 import sys
 from dataclasses import asdict, fields
 from enum import StrEnum
@@ -82,7 +83,7 @@ def review(
         for each in waiting:
             _show(each, as_json)
             if sys.stdin.isatty() and not as_json:
-                key = typer.prompt("Accept? y, n, s to skip, q to stop", default="s").lower()
+                key = _ask()
                 if key in ("y", "n"):
                     database.call(material.review, [each.origin], accepted=key == "y")
                 elif key == "q":
@@ -102,8 +103,14 @@ def forget(
     """Erase one person, as their own /forget would, and any model that learnt from them."""
     import asyncio
 
+    from bot.messages import PERSON_ID
     from bot.storage import erasure, versions
 
+    author = author.strip().removeprefix(f"{platform}:").removeprefix("person:")
+    if not re.fullmatch("operator" if platform == "terminal" else PERSON_ID, author):
+        raise OshaberiError(
+            f"{author} is not an id on {platform}. `data export` shows authors' ids."
+        )
     with opened(env_file) as (config, database):
         count = asyncio.run(erasure.forget(config, database, platform.value, author))
         database.call(versions.purge, config, at_once=True)
@@ -122,6 +129,13 @@ def _chosen(
         raise OshaberiError(f"There is no {unknown[0]} to review. `data review` lists the ids.")
     named = [by_id[each] for each in ids if each != "all"]
     return list(dict.fromkeys([*named, *(waiting if "all" in ids else ())]))
+
+
+def _ask() -> str:
+    while True:
+        typed: str = typer.prompt("Accept? yes, no, skip or quit", default="skip").strip().lower()
+        if typed and any(word.startswith(typed) for word in ("yes", "no", "skip", "quit")):
+            return typed[0]
 
 
 def _show(each: "Candidate", as_json: bool) -> None:

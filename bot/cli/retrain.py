@@ -82,14 +82,11 @@ def _retrain_those_with_enough(
         raise OshaberiError(f"{' '.join(messages)} --dry-run shows what is left out, and why.")
     for message in messages:
         log.info("%s", message)
-    failures = []
+    failures: list[str] = []
     for it in gathered:
         if it.language not in lacking and not dry_run:
-            try:
-                with _alone(config):
-                    _announce(retraining.retrain(config, database, it, minutes), as_json)
-            except OshaberiError as error:  # one language's trouble is not the others'
-                failures.append(f"{it.language}: {error}")
+            with _noting(failures, it.language), _alone(config):
+                _announce(retraining.retrain(config, database, it, minutes), as_json)
     if failures:
         raise OshaberiError(" ".join(failures))
 
@@ -101,12 +98,24 @@ def _rebuild(env_file: Path | None, minutes: float, as_json: bool) -> None:
     from bot.cli import retraining
     from bot.storage import versions
 
+    failures: list[str] = []
     with opened(env_file) as (config, database), _alone(config):
         for version in database.call(versions.listed, config):
             if version.state == "active" and version.withdrawn_at:
-                outcome = retraining.rebuild(config, database, version, minutes)
-                if outcome:
-                    _announce(outcome, as_json)
+                with _noting(failures, version.language):
+                    if outcome := retraining.rebuild(config, database, version, minutes):
+                        _announce(outcome, as_json)
+    if failures:
+        raise OshaberiError(" ".join(failures))
+
+
+@contextmanager
+def _noting(failures: list[str], language: str) -> Iterator[None]:
+    """One language's trouble is not the others'."""
+    try:
+        yield
+    except OshaberiError as error:
+        failures.append(f"{language}: {error}")
 
 
 @contextmanager
@@ -131,7 +140,13 @@ def _read(
 
     pairs: dict[Language, list[Turn]] = {language: [] for language in LANGUAGES}
     for file in files:
-        for pair in pairs_of(read_corpus(file, encoding).conversations):
+        corpus = read_corpus(file, encoding)
+        if corpus.exported:
+            raise OshaberiError(
+                f"{file} is an export of the log, which /forget could not follow into a model. "
+                "Leave it out: retrain reads the log itself."
+            )
+        for pair in pairs_of(corpus.conversations):
             pairs[detect("\n".join(pair), likely)].append(Turn(*pair))
     return pairs
 
@@ -150,7 +165,7 @@ def _list(gathered: "Gathered", as_json: bool) -> None:
 def _announce(outcome: "Outcome", as_json: bool) -> None:
     version = outcome.version
     record = {"version": version.name, "promoted": outcome.promoted, "reason": outcome.reason}
-    result = "now answers" if outcome.promoted else "is rejected, and nothing has changed"
+    result = "now answers" if outcome.promoted else "is not taken up"
     answer(
         record | {"report": str(version.report), **outcome.figures},
         f"{version.name} {result}. {outcome.reason}\nReport: {version.report}",

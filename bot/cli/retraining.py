@@ -48,9 +48,6 @@ def gather(
 ) -> Gathered:
     write = to_simplified if language == "zh" else str  # as the model is asked when it serves
     offered, barred, sources = [], [], dict[str, Source]()
-    for number, pair in enumerate(pairs, 1):
-        offered.append(Example(f"file-{number}", None, *map(write, pair)))
-        sources[offered[-1].key] = pair
     for each in candidates:
         if each.language == language:
             example = Example(str(each.origin), each.author, write(each.prompt), write(each.reply))
@@ -59,11 +56,21 @@ def gather(
                 barred.append((example, each.objection))
             else:
                 offered.append(example)
+    # Last, so that of two copies the one that can be withdrawn is kept.
+    for number, pair in enumerate(pairs, 1):
+        offered.append(Example(f"file-{number}", None, *map(write, pair)))
+        sources[offered[-1].key] = pair
     kept, dropped = sift(offered, WordFilter(config.filter_words, config.filter_exceptions))
     return Gathered(language, kept, [*barred, *dropped], sources)
 
 
-def retrain(config: Config, database: Database, gathered: Gathered, minutes: float) -> Outcome:
+def retrain(
+    config: Config,
+    database: Database,
+    gathered: Gathered,
+    minutes: float,
+    replacing_only: Described | None = None,
+) -> Outcome:
     """Under `versions.training_lock`. Until its last step, a kill changes nothing that serves."""
     from training.retrain.report import render
     from training.retrain.trial import run_trial
@@ -90,14 +97,20 @@ def retrain(config: Config, database: Database, gathered: Gathered, minutes: flo
             page = render(trial, gathered.reasons, f"{version.name}, from {base}")
             scratch.write_text(page, encoding="utf-8")
         if not database.call(
-            versions.conclude, config, version, trial.reason, promote=trial.promoted
+            versions.conclude,
+            config,
+            version,
+            trial.reason,
+            promote=trial.promoted,
+            replacing=replacing_only,
         ):
             raise OshaberiError(CONSENT_GONE)
     except BaseException:
         database.call(versions.discard, version)
         raise
     database.call(versions.purge, config)
-    return Outcome(version, trial.promoted, trial.reason, trial.figures)
+    serves = database.call(versions.serving, config, language) == version.folder
+    return Outcome(version, serves, trial.reason, trial.figures)
 
 
 def rebuild(config: Config, database: Database, old: Described, minutes: float) -> Outcome | None:
@@ -110,7 +123,7 @@ def rebuild(config: Config, database: Database, old: Described, minutes: float) 
     pairs = [source for source in sources if isinstance(source, Turn)]
     gathered = gather(config, old.language, candidates, pairs)
     if old.base == config.model_for(old.language) and not shortfall(gathered.kept):
-        outcome = retrain(config, database, gathered, minutes)
+        outcome = retrain(config, database, gathered, minutes, old)
     database.call(versions.discard, old)
     log.info("%s is deleted.", old.name)
     return outcome

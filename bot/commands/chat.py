@@ -10,7 +10,7 @@ from bot.commands.ratings import rating_buttons
 from bot.commands.request import BUSY, RefusedError, Request
 from bot.messages import Reply
 from bot.profile import LAST_HAN_LANGUAGE, LAST_LANGUAGE
-from bot.storage import entries, exchanges, preferences, versions
+from bot.storage import answers, entries, exchanges, preferences, versions
 from bot.storage.database import Transaction
 from bot.storage.entries import CalledOffError
 from bot.storage.exchanges import TAUGHT, Written
@@ -54,13 +54,13 @@ CLEARED = Text(
 async def chat(request: Request, text: str) -> None:
     database, entry = request.database, request.entry
     request.tongue = _tongue_of(text, request)
-    if recorded := await database.run(exchanges.recorded_for, entry):
-        exchange, written = recorded
-    else:
+    recorded = await database.run(exchanges.recorded_for, entry)
+    while recorded is None:
         async with request.typing():
             written = await _taught(text, request) or await _generated(text, request)
             await _rest_of_burst(request)
-        exchange = await database.run(_remember, request, text, written)
+        recorded = await database.run(_remember, request, text, written)
+    exchange, written = recorded
     buttons = rating_buttons(request, exchange)
     try:
         await request.send(
@@ -102,7 +102,7 @@ async def _taught(text: str, request: Request) -> Written | None:
     if not request.profile.has("teaching"):
         return None
     found = await request.services.answers.find(Scope.community_of(request.event), text)
-    return Written(found.answer, TAUGHT, found.author) if found else None
+    return Written(found.answer, TAUGHT, found.author, found.id) if found else None
 
 
 async def _generated(text: str, request: Request) -> Written:
@@ -144,7 +144,9 @@ async def _rest_of_burst(request: Request) -> None:
 async def _prompt(text: str, request: Request) -> Prompt:
     language, event, history = request.tongue.language, request.event, []
     if request.services.use_history:
-        history = await request.database.run(exchanges.context, event, language)
+        history = await request.database.run(
+            exchanges.context, request.services.config, request.entry, language
+        )
     if event.quoted and not (history and event.quoted in history[-1].reply):
         # Only the bot's side of it: what drew that reply may be another person's words.
         history.append(Turn("…", event.quoted))
@@ -153,9 +155,14 @@ async def _prompt(text: str, request: Request) -> Prompt:
     return Prompt(text, language, tuple(history), request.profile.setting("persona") or None)
 
 
-def _remember(tx: Transaction, request: Request, text: str, written: Written) -> int:
+def _remember(
+    tx: Transaction, request: Request, text: str, written: Written
+) -> tuple[int, Written] | None:
+    """None if the reply is a taught answer that has been erased since it was found."""
     if not entries.is_waiting(tx, request.entry):
         raise CalledOffError
+    if written.answer and not answers.get(tx, Scope.community_of(request.event), written.answer):
+        return None
     tongue, config = request.tongue, request.services.config
     days = config.retention_days
     if request.event.addressed:
@@ -163,4 +170,4 @@ def _remember(tx: Transaction, request: Request, text: str, written: Written) ->
             (LAST_LANGUAGE,) if tongue.language == "en" else (LAST_LANGUAGE, LAST_HAN_LANGUAGE)
         ):
             preferences.write(tx, Scope.author_of(request.event), name, tongue.tag, days=days)
-    return exchanges.record(tx, config, request.entry, text, written, tongue.language)
+    return exchanges.record(tx, config, request.entry, text, written, tongue.language), written

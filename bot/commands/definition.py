@@ -1,5 +1,6 @@
 """One definition gives every platform its command, its menu entry and its help."""
 
+import unicodedata
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
@@ -83,9 +84,13 @@ class Command:
             word, *rest = text.split(maxsplit=1) or [""]
             if not argument.choices:
                 values[argument.name], text = text, ""
-            elif word.lower() in argument.choices:
-                values[argument.name], text = word.lower(), "".join(rest)
+            elif keyword(word) in argument.choices:
+                values[argument.name], text = keyword(word), "".join(rest)
         return values, text
+
+
+def keyword(typed: str) -> str:
+    return unicodedata.normalize("NFKC", typed).lower()
 
 
 def command(

@@ -1,13 +1,11 @@
 """/pause, /block and /unblock. Each acts at once, on work that is queued too."""
 
-import unicodedata
-
 import regex
 
-from bot.commands.definition import Argument, command
+from bot.commands.definition import Argument, command, keyword
 from bot.commands.request import RefusedError, Request
 from bot.commands.settings import SCOPE, chosen_scope
-from bot.messages import MASKED, Platform
+from bot.messages import PERSON_ID, Platform
 from bot.moderation import drop_barred
 from bot.storage import rules
 from bot.storage.database import Transaction
@@ -85,7 +83,7 @@ def _has_groups(_: object, platform: Platform) -> bool:
 async def pause(request: Request, scope: str = "channel", time: str = "1h") -> None:
     event, within = request.event, _community(request)
     paused = chosen_scope(event, scope)
-    if time.lower() in ("off", "0"):
+    if keyword(time) in ("off", "0"):
         for each in {paused, Scope.chat_of(event), Scope.community_of(event)}:
             await request.database.run(rules.remove, "paused", each, within)
         await request.say(RESUMED)
@@ -131,7 +129,7 @@ async def unblock(request: Request, who: str | None = None) -> None:
 
 def seconds_in(text: str) -> float:
     """Of a span such as `1h30m` or `2 days`; 0 for anything else."""
-    found = _SPAN.fullmatch(unicodedata.normalize("NFKC", text).lower())
+    found = _SPAN.fullmatch(keyword(text))
     parts = zip(found.captures(1), found.captures(2), strict=True) if found else ()
     return sum(float(number) * _SECONDS[unit] for number, unit in parts)
 
@@ -143,9 +141,11 @@ def _community(request: Request) -> str:
 
 
 async def _person(request: Request, typed: str | None) -> str:
-    within, who = _community(request), typed or request.event.target_author or ""
-    if regex.fullmatch(rf"({MASKED}-)?[0-9]{{1,20}}", who):
+    within, who = _community(request), keyword(typed or "")
+    if regex.fullmatch(PERSON_ID, who):
         return who
+    if request.event.target_author and "@" not in who:  # other words are a reason, not a name
+        return request.event.target_author
     blocked = await request.database.run(rules.subjects, "blocked", within)
     ids = [name.partition(":person:")[2] for name in blocked]
     raise RefusedError(WHO, blocked=", ".join(ids) or "—")

@@ -13,8 +13,8 @@ from bot.wording import Text
 LARGEST_PLAIN_BYTES = 8_000_000  # Discord takes 10 MiB
 
 KEPT = Text(
-    en="What you say to me and what I answer is stored, encrypted, on my operator's machine, "
-    "with your user id, the chat's, and your ratings. The operator can read it. "
+    en="What you say to me and what I answer is stored on my operator's machine, with your user "
+    "id, the chat's, and your ratings. The text is encrypted, and the operator can read it. "
     "It is deleted after {days} days, unless you have opted in to training.\n"
     "An answer that you teach me, or one that someone gives to your question, is kept with that "
     "question until it is removed.\n"
@@ -22,15 +22,15 @@ KEPT = Text(
     "such messages are context for an hour and then deleted.\n"
     "I also remember your language. Of other commands I keep only the name, time and speed.\n"
     "/mydata sends you all that I hold about you, and /forget erases it.",
-    zh="你对我说的话和我的回答会连同你的用户 ID、聊天 ID 和你的评价，加密保存在运营者的机器上，"
-    "运营者可以查看。除非你同意用于训练，这些内容会在 {days} 天之后删除。\n"
+    zh="你对我说的话和我的回答会连同你的用户 ID、聊天 ID 和你的评价，保存在运营者的机器上。"
+    "其中的文字经过加密，运营者可以查看。除非你同意用于训练，这些内容会在 {days} 天之后删除。\n"
     "你教我的答案，或别人为你的问题给出的答案，会连同问题一起保留，直到被删除。\n"
     "成员之间的对话不会被记录。"
     "如果管理员让我回答所有消息，这些消息只作为上下文保留一小时，之后删除。\n"
     "我还会记住你的语言。其他命令只记录名称、时间和耗时。\n"
     "发送 /mydata 可以下载与你有关的全部数据，发送 /forget 可以删除。",
     ja="私への発言と私の返事は、あなたのユーザー ID・チャット ID・評価とともに、"
-    "運営者のマシンに暗号化して保存されます。運営者は内容を読むことができます。"
+    "運営者のマシンに保存されます。本文は暗号化されますが、運営者は読むことができます。"
     "学習に同意しない限り、{days} 日後に削除されます。\n"
     "あなたが教えた答えや、あなたの質問に誰かが付けた答えは、削除されるまで質問とともに保存します。\n"
     "メンバー同士の会話は記録しません。管理者がすべての発言に返事をする設定にした場所では、"
@@ -70,6 +70,11 @@ SURE = Text(
     "and your preferences. It can't be undone.",
     zh="这会删除我们在所有聊天中的对话、你教我的答案、你的评价和偏好设置，而且无法恢复。",
     ja="すべてのチャットでの会話、あなたが教えた答え、評価、設定を消去します。元には戻せません。",
+)
+SHARED = Text(
+    en="To me, everyone who posts under this name is one person, so theirs go too.",
+    zh="在我看来，用这个名义发言的所有人都是同一个人，所以他们的数据也会被删除。",
+    ja="この名義で投稿する人は全員同じ人として扱うため、その人たちの分も消去されます。",
 )
 ERASE = Text(en="Erase my data", zh="删除我的数据", ja="データを消去する")
 ERASED = Text(
@@ -142,7 +147,9 @@ async def mydata(request: Request) -> None:
 )
 async def forget(request: Request, confirm: str | None = None) -> None:
     if not confirm:
-        await request.say(SURE, Button(ERASE.to(request.tongue), "/forget confirm"))
+        warnings = [SURE] if consent.is_possible(request.event) else [SURE, SHARED]
+        text = "\n".join(each.to(request.tongue) for each in warnings)
+        await request.say(text, Button(ERASE.to(request.tongue), "/forget confirm"))
         return
     event = request.event
     count = await erasure.forget(

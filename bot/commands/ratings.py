@@ -20,18 +20,23 @@ GONE = Text(
     ja="その返事がここには見つかりません。保存期間が過ぎたのかもしれません。",
 )
 OFFER = Text(
-    en="Sorry about that. Do you know a better answer?",
-    zh="抱歉，没答好。你有更好的答案吗？",
-    ja="ごめんなさい。もっと良い答えを教えてもらえますか？",
+    en="Sorry about that. You can teach me a better answer.",
+    zh="抱歉，没答好。你可以教我一个更好的答案。",
+    ja="ごめんなさい。より良い答えがあれば教えてください。",
 )
 BY_REPLY = Text(
-    en="Reply to this message with it, or send:",
-    zh="可以直接回复这条消息，或者发送：",
-    ja="このメッセージに返信するか、次のように送ってください。",
+    en="Write it in a reply to this message, or send:",
+    zh="请把答案写在对这条消息的回复里，或者发送：",
+    ja="その答えをこのメッセージへの返信に書くか、次のように送ってください。",
+)
+WHICH = Text(
+    en="I can't tell which reply that is. Press 👎 under it first.",
+    zh="我不确定是哪条回答。请先点它下面的 👎。",
+    ja="どの返事か分かりません。先にその返事の 👎 を押してください。",
 )
 WRITE_ONE = Text(en="Write a better answer", zh="写一个更好的答案", ja="より良い答えを書く")
 
-_NUMBERED = regex.compile(r"[#＃](\d{1,9})(?!\S)\s*(.*)", regex.DOTALL)
+_NUMBERED = regex.compile(r"[#＃](\d{1,9})(?!\d)\s*(.*)", regex.DOTALL)
 _OFFERED = regex.compile(r"\n/better (#\d+) …$")
 
 
@@ -46,8 +51,9 @@ def rating_buttons(request: Request, exchange: int) -> tuple[Button, ...]:
 
 
 def as_correction(event: Event) -> Event:
-    """A plain reply to the offer is the command that the offer ends with."""
-    offered = _OFFERED.search(event.quoted or "") if event.is_talk else None
+    """A reply to the offer is the command that the offer ends with."""
+    is_answer = event.is_talk or (event.command == "better" and not _NUMBERED.match(event.text))
+    offered = _OFFERED.search(event.quoted or "") if is_answer else None
     return replace(event, command="better", text=f"{offered[1]} {event.text}") if offered else event
 
 
@@ -107,6 +113,10 @@ def _correct(
     tx: Transaction, request: Request, exchange: int | None, answer: str, live: bool
 ) -> int:
     event = request.event
+    if exchange is None and event.quoted:
+        if (exchange := votes.quoted(tx, event)) is None:
+            raise RefusedError(WHICH)
+        votes.cast(tx, event, exchange, up=False)
     if (asked := votes.to_correct(tx, event, exchange)) is None:
         raise RefusedError(GONE)
     votes.cast(tx, event, asked.exchange, up=False)

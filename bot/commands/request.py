@@ -42,7 +42,7 @@ BUSY = Text(
 )
 CANNOT_CONFIDE = Text(
     en="That's for your eyes only, and I couldn't message you. Ask me in a private chat.",
-    zh="这只能给你本人看，但我没法私信你。请私聊我再试一次。",
+    zh="这份内容仅限你本人查看，但我没法私信你。请私聊我再试一次。",
     ja="ご本人だけにお見せするものですが、DM を送れませんでした。DM でもう一度どうぞ。",
 )
 

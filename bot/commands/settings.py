@@ -1,6 +1,6 @@
 """/settings: how the bot behaves in one chat, or by default across a server."""
 
-from bot.commands.definition import Argument, command
+from bot.commands.definition import Argument, command, keyword
 from bot.commands.request import RefusedError, Request
 from bot.messages import Event, Reply
 from bot.profile import SETTINGS, Profile
@@ -157,10 +157,10 @@ async def _show(request: Request) -> None:
 def _checked(name: str, value: str) -> str | None:
     """The value to store; None goes back to the default."""
     choices = SETTINGS[name]
-    if value.lower() == RESET:
+    if keyword(value) == RESET:
         return None
-    if choices and value.lower() not in choices:
+    if choices and keyword(value) not in choices:
         raise RefusedError(ONE_OF, name=name, choices=", ".join([*choices, RESET]))
     if len(value) > PERSONA_CHARACTERS:
         raise RefusedError(TOO_LONG, limit=PERSONA_CHARACTERS)
-    return value.lower() if choices else value
+    return keyword(value) if choices else value

@@ -45,19 +45,22 @@ FULL = Text(
     ja="ここではこれ以上覚えられません。/unteach でいくつか削除してください。",
 )
 
-# The first of these that is found parts the question from the answer, so an answer, or a sum in a
-# question, can hold the later ones.
-_SEPARATORS = [
-    regex.compile(each) for each in (r"\s*(=>|＝＞|→)", r"\s[=＝|｜]\s", r"\n", r"[=＝|｜]")
+# Where the question ends, surest first: at a separator straight after its question mark; at the
+# first that is not inside a sum such as 1+1=2; at any.
+_SEPARATOR = r"=>|＝＞|[=＝|｜→\n]"
+_ENDS = [
+    regex.compile(each)
+    for each in (
+        rf"^[^?？/\n]*[?？] *\K(?:{_SEPARATOR})",
+        rf"(?!(?<=[!-~])=[!-=?-~])(?:{_SEPARATOR})",
+        _SEPARATOR,
+    )
 ]
 
 
 def _question_and_answer(text: str) -> list[str]:
-    first_line = len(text.partition("\n")[0]) + 1
-    for separator in _SEPARATORS:
-        if (found := separator.search(text)) and found.start() < first_line:
-            return [text[: found.start()].strip(), text[found.end() :].strip()]
-    return [text]
+    found = next(filter(None, (end.search(text) for end in _ENDS)), None)
+    return [text[: found.start()].strip(), text[found.end() :].strip()] if found else [text]
 
 
 @command(

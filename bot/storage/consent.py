@@ -46,7 +46,8 @@ def covers(tx: Transaction, config: Config, entry: Entry) -> bool:
     if not is_needed(event):
         return True
     since = given_at(tx, event) if is_offered(config, event.place.platform) else None
-    return event.addressed and since is not None and since < entry.received_at
+    is_theirs = event.addressed and not event.forwarded
+    return is_theirs and since is not None and since < entry.received_at
 
 
 def give(tx: Transaction, entry: Entry) -> None:

@@ -66,6 +66,7 @@ def merge(tx: Transaction, earlier: Entry, later: Entry) -> Entry:
     event = replace(
         later.event,
         text=f"{earlier.event.text}\n{later.event.text}",
+        forwarded=earlier.event.forwarded or later.event.forwarded,
         quoted=later.event.quoted or earlier.event.quoted,
     )
     end(tx, earlier, "merged")

@@ -27,6 +27,7 @@ class Written:
     text: str
     model: str
     taught_by: str | None = None
+    answer: int | None = None  # which taught one
 
 
 def record(
@@ -74,13 +75,18 @@ def record_command(tx: Transaction, entry: Entry, name: str) -> None:
     tx.session.add(CommandUse(time=entry.received_at, name=name, latency_ms=entry.age_ms))
 
 
-def context(tx: Transaction, event: Event, language: Language) -> list[Turn]:
-    """The conversation's recent turns in one language, since each has a model of its own."""
-    since = time.time() - CONTEXT_SECONDS
+def context(tx: Transaction, config: Config, entry: Entry, language: Language) -> list[Turn]:
+    """The conversation's recent turns in one language, since each has a model of its own.
+
+    A reply can repeat its context, so one that will be trainable is shown only trainable turns.
+    """
+    event, since = entry.event, time.time() - CONTEXT_SECONDS
+    guarded = consent.is_needed(event) and consent.covers(tx, config, entry)
     rows = [
         row
         for row in reversed(_latest(tx, event))
         if row.in_context and row.language == language and row.time > since
+        if row.trainable or not guarded
     ]
     return [Turn(tx.key.open(row.prompt), tx.key.open(row.reply)) for row in rows]
 

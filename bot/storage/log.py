@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from bot.config import Config
 from bot.storage import consent
@@ -58,6 +58,9 @@ def _page(tx: Transaction, config: Config, after: int, as_corpus: bool) -> list[
             .join(Answer)
             .where(Exchange.id.in_(row.id for row, _ in rows))
             .where(consent.trainable(config, corrected=True))
+            .where(
+                func.coalesce(Answer.accepted, Answer.live)
+            )  # the operator's word, or an admin's
             .order_by(Answer.id)
         )
         corrections = dict(tx.session.execute(latest_last).all())

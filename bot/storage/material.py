@@ -10,9 +10,9 @@ from sqlalchemy import case, func, select, update
 from bot.config import Config
 from bot.storage import consent, rules
 from bot.storage.database import Transaction
-from bot.storage.schema import Answer, Exchange, Vote
+from bot.storage.schema import Answer, Exchange, Rule, Vote
 
-UNREVIEWED = "neither accepted in `data review` nor from a trusted chat"
+UNREVIEWED = "not accepted in `data review`, nor vouched for by a trusted chat"
 
 
 class Origin(NamedTuple):
@@ -39,14 +39,23 @@ class Candidate:
 def candidates(tx: Transaction, config: Config) -> list[Candidate]:
     """The trainable corrections, and the trainable replies that anyone has rated."""
     trusted = set(rules.subjects(tx, "trusted"))
+    blocks = select(Rule.platform, Rule.subject, Rule.within).filter_by(kind="blocked")
+    blocked = {tuple(row) for row in tx.session.execute(blocks)}
 
     def candidate(row: Exchange, source: Exchange | Answer, objection: str | None) -> Candidate:
         names, own = _names(row), row.platform == "terminal"
-        if objection is None and source.accepted is False:
-            objection = "rejected in `data review`"
-        if objection is None and not (source.accepted or own or trusted.intersection(names)):
-            objection = UNREVIEWED
         corrected = isinstance(source, Answer)
+        # Trusting a chat is trusting its admins, so a member's correction needs their approval.
+        vouched = trusted.intersection(names) and (not isinstance(source, Answer) or source.live)
+        is_blocked = any(
+            (row.platform, f"person:{author}", within) in blocked
+            for author in (row.author, source.author)
+            for within in (rules.EVERYWHERE, names[-1].partition(":")[2])
+        )
+        if source.accepted is False:
+            objection = objection or "rejected in `data review`"
+        elif not (source.accepted or own or (vouched and not is_blocked)):
+            objection = objection or UNREVIEWED
         return Candidate(
             Origin("correction" if corrected else "reply", source.id),
             row.language,

@@ -111,16 +111,28 @@ def begin(
 
 
 def conclude(
-    tx: Transaction, config: Config, version: Described, verdict: str, *, promote: bool
+    tx: Transaction,
+    config: Config,
+    version: Described,
+    verdict: str,
+    *,
+    promote: bool,
+    replacing: Described | None = None,
 ) -> bool:
-    """Record the verdict. False if consent has gone meanwhile, and then nothing is promoted."""
+    """Record the verdict. False if consent has gone meanwhile, and then nothing is promoted.
+
+    A rebuild takes over only from the version that it is `replacing`: the operator may have chosen
+    another since.
+    """
     mark_withdrawn(tx, config)
     row = tx.session.get(Version, version.id, populate_existing=True)
     if row is None or row.state == _DISCARDED:  # taken for dead while its lock was cut off
         return False
     row.state, row.verdict = "rejected", verdict
     if promote and row.withdrawn_at is None:
-        use(tx, version.language, version)
+        row.state, current = "kept", active(tx, config, version.language)
+        if replacing is None or (current and current.id == replacing.id):
+            use(tx, version.language, version)
     return row.withdrawn_at is None
 
 

@@ -9,6 +9,9 @@ from bot.messages import Event
 from bot.storage.database import Transaction
 from bot.storage.exchanges import in_conversation
 from bot.storage.schema import Exchange, Vote
+from nlp.taught.exact import normal_form
+
+QUOTABLE = 200  # how many of a chat's last replies can be told by their text
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,18 @@ def last_reply_to(tx: Transaction, event: Event) -> int | None:
     return tx.session.scalar(query.limit(1))
 
 
+def quoted(tx: Transaction, event: Event) -> int | None:
+    """The recent exchange here whose reply this event answers, if just one question drew it."""
+    recent = select(Exchange).where(_here(event)).order_by(Exchange.time.desc()).limit(QUOTABLE)
+    said = normal_form(event.quoted or "")
+    found = [
+        row for row in tx.session.scalars(recent) if normal_form(tx.key.open(row.reply)) == said
+    ]
+    return (
+        found[0].id if len({normal_form(tx.key.open(row.prompt)) for row in found}) == 1 else None
+    )
+
+
 def to_correct(tx: Transaction, event: Event, exchange: int | None) -> Asked | None:
     """An exchange here that is this person's own, or that they voted down: by default the last."""
     voted_down = select(Vote.exchange).filter_by(voter=event.author, up=False)
@@ -53,5 +68,8 @@ def to_correct(tx: Transaction, event: Event, exchange: int | None) -> Asked | N
 def _here(event: Event) -> ColumnElement[bool]:
     place = event.place
     return and_(
-        Exchange.platform == place.platform, Exchange.chat == place.chat, ~Exchange.overheard
+        Exchange.platform == place.platform,
+        Exchange.server == place.server,
+        Exchange.chat == place.chat,
+        ~Exchange.overheard,
     )

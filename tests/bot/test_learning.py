@@ -45,11 +45,11 @@ def exchange(tx, author, prompt, reply="A reply.", *, up=None):
     return number
 
 
-def correct(tx, asker, author, prompt, answer):
+def correct(tx, asker, author, prompt, answer, *, live=True):
     number = exchange(tx, asker, prompt, up=False)
     trainable = consent.covers(tx, Config.load(), entry_from(tx, author))
     lesson = Lesson(prompt, answer, author, asker, number, trainable)
-    answers.add(tx, Scope.group_chat("telegram", CHAT.chat), lesson, live=True)
+    answers.add(tx, Scope.group_chat("telegram", CHAT.chat), lesson, live=live)
 
 
 def made(database, *sources, promote=True):
@@ -169,6 +169,30 @@ async def test_what_is_in_what_is_out_and_why(database):
     corpus = await cli("data", "export", "--trainable", "--json")
     assert [each["model"] for each in corpus[:2]] == ["correction", "builtin"]
     assert "Out." not in {each["reply"] for each in corpus}
+
+
+async def test_trust_stops_at_proposals_the_blocked_and_exports(database, tmp_path):
+    for author in ("1", "2"):
+        database.call(agree, author)
+    database.call(correct, "1", "1", "proposed", "Not approved.", live=False)
+    database.call(exchange, "2", "from the blocked", up=True)
+    await cli("access", "trust", "telegram:chat:-1")
+    await cli("access", "block", "telegram:person:2")
+    assert not any(each["in"] for each in await cli("retrain", "--dry-run", "--json"))
+    for file in (tmp_path / "log.jsonl", tmp_path / "log.csv"):
+        await cli("data", "export", "--trainable", "--out", file)
+        assert "Not approved" not in file.read_text()
+        with pytest.raises(OshaberiError, match="an export of the log"):
+            await cli("retrain", file)
+
+
+async def test_a_rebuild_does_not_undo_a_rollback(database):
+    config, first, second = Config.load(), made(database), made(database)
+    await cli("models", "rollback")
+    with versions.training_lock(config):
+        rebuilt = database.call(versions.begin, config, "en", [])
+        database.call(versions.conclude, config, rebuilt, "", promote=True, replacing=second)
+    assert serving(database) == first.name
 
 
 async def test_a_withdrawn_version_goes_within_a_day_and_no_other_folder_does(database, home):

@@ -120,6 +120,9 @@ async def test_a_block_is_for_one_chat_and_leaves_the_persons_rights(tg, bot):
     assert "give their id" in (await ask(tg, "/block @alice", reply_to=rude, **admin)).text
     assert str(tg.bob.id) in (await ask(tg, "/block", reply_to=rude, **admin)).text
     assert "erased" in (await ask(tg, "/forget confirm", by=tg.bob, chat=tg.group)).text
+    for _ in range(9):
+        tg.say("/privacy", by=tg.bob, chat=tg.group)
+    await tg.replies(3)  # two, and the notice
     tg.mention("hello", by=tg.bob)
     assert (await ask(tg, "/reset", by=tg.bob)).chat is tg.dm(tg.bob)
     assert f"Blocked here: {tg.bob.id}" in (await ask(tg, "/block", **admin)).text

@@ -9,6 +9,7 @@ from sqlalchemy import select, update
 from bot.config import Config
 from bot.storage import erasure
 from bot.storage.schema import Answer, Base, Exchange
+from nlp.errors import OshaberiError
 from tests import postgres
 from tests.harness import ask, cli, eventually, logged, on_disk, opt_in, running, settled, vote
 
@@ -167,3 +168,34 @@ async def test_help_fits_one_discord_message_in_every_language(tg, bot, locale):
     guide = await ask(tg, "/help", by=tg.add_user("new", language=locale))
     assert "/optin" in guide.text
     assert len(guide.text) < 1900
+
+
+async def test_nothing_unconsented_comes_in_by_forward_or_by_context(tg, bot, prompts):
+    await ask(tg, "my secret")
+    await opt_in(tg)
+    origin = {"type": "user", "sender_user": tg.bob.payload(), "date": 1}
+    await ask(tg, "bob's words", extra={"forward_origin": origin})
+    for text in ("hello", "what did I say?"):
+        await ask(tg, text)
+    assert trainable(bot) == ["hello", "what did I say?"]
+    assert [turn.prompt for turn in prompts[-1].history] == ["hello"]
+    assert "Done" in (await ask(tg, "／ｏｐｔｏｕｔ")).text
+    assert trainable(bot) == []
+
+
+async def test_an_answer_is_not_given_once_its_teacher_is_forgotten(tg, monkeypatch, tmp_path):
+    monkeypatch.setenv("OSHABERI_BURST_SECONDS", "1")
+    monkeypatch.setenv("OSHABERI_ENCODER_MODEL", str(tmp_path / "not needed"))
+    async with running(tg):
+        await ask(tg, "/teach where? = my secret", by=tg.admin, chat=tg.group)
+        tg.mention("where?")
+        await tg.silence()
+        await ask(tg, "/forget confirm", by=tg.admin)
+        assert "secret" not in (await tg.reply()).text
+
+
+async def test_the_operator_cannot_forget_the_wrong_name_unawares(tg, bot):
+    await ask(tg, "hello")
+    with pytest.raises(OshaberiError, match="not an id"):
+        await cli("data", "forget", "telegram", "@alice")
+    assert "erased: 1" in await cli("data", "forget", "telegram", f"telegram:{tg.alice.id}")

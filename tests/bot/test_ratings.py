@@ -83,3 +83,20 @@ async def test_stats_show_admins_their_own_chat_by_model(tg, bot):
     assert taught.startswith("taught: 2 replies") and taught.endswith("👍 1 👎 0")
     assert builtin.startswith("builtin: 1 replies")
     assert picture.files[0].data.startswith(b"\x89PNG")
+
+
+async def test_better_in_reply_corrects_the_reply_that_it_answers(tg, bot):
+    admin = {"by": tg.admin, "chat": tg.group}
+    await ask(tg, "/chat hello", **admin)
+    answer = await ask(tg, "/chat when do you open?", by=tg.bob, chat=tg.group)
+    confirmation = await ask(tg, "/better At nine.", reply_to=answer, **admin)
+    assert "which reply" in (await ask(tg, "/better x", reply_to=confirmation, **admin)).text
+    assert (await ask(tg, "/answers", **admin)).text == "#1  when do you open? = At nine."
+
+
+async def test_votes_are_no_flood(tg, monkeypatch):
+    monkeypatch.setenv("OSHABERI_CHAT_RATE", "2")
+    async with running(tg):
+        answer = await ask(tg, "/chat hello", chat=tg.group)
+        for person in (tg.alice, tg.bob, tg.admin):
+            assert "Thanks" in await vote(tg, answer, "👍", by=person)

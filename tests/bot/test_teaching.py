@@ -84,6 +84,9 @@ async def test_import_list_search_and_export(no_encoder, tg, bot, admin, tmp_pat
     file.write_text("question,answer\nfine,yes\nunanswered,\n")
     with pytest.raises(OshaberiError, match="line 3"):
         await cli("answers", "import", where, file)
+    file.write_text("question,answer\nHours?,Nine\nhours,Ten\n")
+    with pytest.raises(OshaberiError, match="line 3: line 2 answers the same"):
+        await cli("answers", "import", where, file)
     assert await cli("answers", "list", "--json") == [{"name": where, "answers": 16}]
 
 
@@ -120,6 +123,12 @@ async def test_a_discord_answer_is_for_its_server(no_encoder, dc):
         ("is a = b? => no", ["is a = b?", "no"]),
         ("営業時間は？＝九時から", ["営業時間は？", "九時から"]),
         ("the rules?\n1 = be kind\n2 → no spam", ["the rules?", "1 = be kind\n2 → no spam"]),
+        ("reset? = Settings → Account", ["reset?", "Settings → Account"]),
+        ("营业时间＝九点到五点\n周末休息", ["营业时间", "九点到五点\n周末休息"]),
+        ("Price?=Tea | 3 euros", ["Price?", "Tea | 3 euros"]),
+        ("1+1=2 = true", ["1+1=2", "true"]),
+        ("ping=pong", ["ping", "pong"]),
+        ("ping=>pong", ["ping", "pong"]),
         ("no separator", ["no separator"]),
     ],
 )

@@ -18,6 +18,8 @@ class Corpus:
     conversations: list[Conversation]
     untrainable: int = 0
     """Rows of our own export that were skipped because they are not `trainable`."""
+    exported: bool = False
+    """Whether it is our own export, and so a copy of people's messages."""
 
 
 def pairs_of(conversations: Iterable[Conversation]) -> list[Pair]:

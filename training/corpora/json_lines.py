@@ -9,7 +9,7 @@ from typing import Any
 
 from nlp.errors import OshaberiError
 from training.corpora.conversations import Conversation, Corpus, Pair, from_pairs, from_turns
-from training.corpora.records import TRAINABLE, is_trainable, pair_fields
+from training.corpora.records import EXPORT_FIELDS, TRAINABLE, is_trainable, pair_fields
 from training.corpora.source import Source
 
 _EXAMPLE = '{"messages": [{"role": "user", "content": "Hi"}, ...]}'
@@ -19,11 +19,12 @@ _NOT_SPEAKERS = ("system", "developer", "tool", "function")
 def read_json_lines(source: Source) -> Corpus:
     conversations: list[Conversation] = []
     pairs: list[Pair] = []
-    untrainable = 0
+    untrainable, exported = 0, False
     for number, line in source.lines():
         try:
             # Files that were joined with `cat` have a byte-order mark where each of them began.
             record = json.loads(line.removeprefix("\ufeff"))
+            exported |= EXPORT_FIELDS.issubset(record)
             if not is_trainable(record.get(TRAINABLE, True), source, number):
                 untrainable += 1
             elif "messages" in record:
@@ -36,7 +37,7 @@ def read_json_lines(source: Source) -> Corpus:
             ) from error
         except (AttributeError, KeyError, TypeError) as error:
             raise source.error(number, f"not a conversation. Write it as {_EXAMPLE}.") from error
-    return Corpus(conversations + from_pairs(pairs), untrainable)
+    return Corpus(conversations + from_pairs(pairs), untrainable, exported)
 
 
 def write_corpus(path: Path, conversations: Iterable[Conversation]) -> None:

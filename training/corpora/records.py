@@ -8,6 +8,7 @@ from training.corpora.conversations import Pair
 from training.corpora.source import Source
 
 TRAINABLE = "trainable"
+EXPORT_FIELDS = frozenset({"platform", "prompt", "reply", TRAINABLE})
 
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 

@@ -10,14 +10,13 @@ from typing import NamedTuple
 from nlp.errors import OshaberiError
 from nlp.text.cells import original
 from training.corpora.conversations import Corpus, Pair, from_pairs
-from training.corpora.records import TRAINABLE, is_trainable, normalise, pair_fields
+from training.corpora.records import EXPORT_FIELDS, TRAINABLE, is_trainable, normalise, pair_fields
 from training.corpora.source import Source
 
 # The comma is last, and so loses a tie: prose is full of them.
 _DELIMITERS = "\t;|,"
 _SAMPLE_ROWS = 50
 _MOST_TITLE_ROWS = 5
-_EXPORT_COLUMNS = {"platform", "prompt", "reply", TRAINABLE}
 
 
 class Row(NamedTuple):
@@ -54,7 +53,7 @@ def _read_named(source: Source, header: Row, rows: list[Row]) -> Corpus:
     names = [normalise(cell) for cell in header.cells]
     columns = [names.index(name) for name in pair_fields(names) or ()]
     consent = names.index(TRAINABLE) if TRAINABLE in names else None
-    exported = _EXPORT_COLUMNS.issubset(names)
+    exported = EXPORT_FIELDS.issubset(names)
     pairs: list[Pair] = []
     untrainable = 0
     for row in rows:
@@ -66,7 +65,7 @@ def _read_named(source: Source, header: Row, rows: list[Row]) -> Corpus:
         if exported:
             prompt, reply = original(prompt), original(reply)
         pairs.append((prompt, reply))
-    return Corpus(from_pairs(pairs), untrainable)
+    return Corpus(from_pairs(pairs), untrainable, exported)
 
 
 def _read_unnamed(source: Source, rows: list[Row]) -> Iterator[Pair]:

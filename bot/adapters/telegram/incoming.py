@@ -62,6 +62,7 @@ def from_update(update: Update, me: User) -> Event | None:
         command=command,
         arguments=_named_person(message, command, me),
         addressed=addressed or command is not None,
+        forwarded=message.forward_origin is not None,
         quoted=(ours.text or ours.caption) if ours else None,
         target_text=(target.text or target.caption or "") if target else None,
         target_author=_author(target) if target and not ours else None,
