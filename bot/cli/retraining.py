@@ -13,7 +13,8 @@ from bot.storage.database import Database
 from bot.storage.material import Candidate
 from bot.storage.versions import Described, Source
 from nlp.atomic import replacing
-from nlp.chat.model import Turn
+from nlp.chat.model import Turn, is_server
+from nlp.chat.sources import BUILTIN
 from nlp.errors import OshaberiError
 from nlp.text.abuse import WordFilter
 from nlp.text.language import Language, to_simplified
@@ -131,12 +132,13 @@ def rebuild(config: Config, database: Database, old: Described, minutes: float) 
 
 def _base(config: Config, language: Language) -> str:
     base, setting = config.model_for(language), f"OSHABERI_CHAT_MODEL_{language.upper()}"
-    if "://" in base:
+    if is_server(base):
         raise OshaberiError(
             f"A model on a server cannot be retrained. Set {setting} to a local one."
         )
-    if Path(base).expanduser().resolve().is_relative_to(versions.folder(config).resolve()):
+    folder = Path(base).expanduser().resolve()
+    if folder.is_relative_to(versions.folder(config).resolve()):
         raise OshaberiError(
             f"{base} is itself a retrained version. Set {setting} to the model that it came from."
         )
-    return base
+    return str(folder) if folder.is_dir() and base != BUILTIN else base  # an adapter records it
