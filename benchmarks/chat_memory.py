@@ -3,8 +3,8 @@
     python -m benchmarks.chat_memory [LANGUAGES]
 
 Drives `oshaberi chat` in a new home folder, so the model's check and the first build of the word
-vectors are both counted. LANGUAGES is `en` by default. With `en,zh,ja`, the other languages' vectors
-are built too, and a model of Qwen2.5-0.5B's shape, with random weights, answers in Chinese.
+vectors are both counted. LANGUAGES is `en` by default. With `en,zh,ja`, the other languages'
+vectors are built too, and a model of Qwen2.5-0.5B's shape, with random weights, answers in Chinese.
 """
 
 import json

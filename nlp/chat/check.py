@@ -5,7 +5,7 @@ from torch import Tensor
 from nlp.chat.model import Turn
 from nlp.text.language import Language
 
-# In nats a token. SmolLM2 loses about 0.007, and picks the same token 96 times in 100.
+# In nats a token. SmolLM2 loses about 0.01, and picks the same token 95 times in 100.
 MOST_DIVERGENCE = 0.03
 
 SAMPLES: dict[Language, Turn] = {

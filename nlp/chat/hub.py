@@ -46,7 +46,8 @@ class HubChat:
             raise OshaberiError(f"{name} has no chat template. Choose an instruct or chat model.")
         self._template = Template(self._tokenizer)
         config = transformers.AutoConfig.from_pretrained(folder, **_LOCAL)
-        self._ends = sorted({self._tokenizer.eos_token_id, *_ends(folder, config)} - {None})
+        ends = {self._tokenizer.eos_token_id, *_ends(folder, config)}
+        self._ends = [end for end in ends if end is not None]
         self.engine: LlamaEngine | PlainEngine
         try:
             outline = opening.outline_of(checkpoint, config)
