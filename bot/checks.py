@@ -2,14 +2,16 @@
 
 import asyncio
 import os
-from typing import TYPE_CHECKING
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from bot.config import Config
 from bot.reader import Reader
+from bot.shelf import load_model
 from bot.storage.key import key_path, load_key
 from bot.storage.opening import backend_for, integrity, open_database, read_stamp
 from nlp.chat import sources
+from nlp.chat.model import shown
 from nlp.errors import OshaberiError
 from nlp.fetch import model_folder
 from nlp.sentiment import sources as sentiment_sources
@@ -45,10 +47,10 @@ def device(config: Config) -> str:
 def model(config: Config, language: Language) -> str:
     name = config.model_for(language)
     try:
-        sources.load(name, language, config.device, download=False)
+        load_model(config, name, language, download=False)
     except OshaberiError as error:
         raise OshaberiError(sources.with_stand_in(name, error)) from error
-    return name
+    return shown(name)
 
 
 def sentiment(config: Config) -> str:

@@ -4,13 +4,13 @@ import asyncio
 import logging
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, TypeVar
 
 from bot.config import Config
 from bot.loading import Loading
 from nlp.errors import OshaberiError
 from nlp.sentiment import sources
+from nlp.threads import Workers
 
 if TYPE_CHECKING:
     from nlp.encoder import Encoder
@@ -25,7 +25,7 @@ class Reader:
         self._config = config
         self._encoder: Encoder | None = None
         self._fetching = threading.Lock()
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="reader")
+        self._worker = Workers(1, thread_name_prefix="reader")
         self.sentiment = Loading(
             logged(
                 "No sentiment",

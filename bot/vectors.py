@@ -3,7 +3,6 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -13,6 +12,7 @@ from bot.loading import Loading
 from bot.reader import Reader, logged
 from nlp.memory import release_freed_memory
 from nlp.text.language import LANGUAGES, Language
+from nlp.threads import Workers
 
 if TYPE_CHECKING:
     from nlp.vectors.space import Space
@@ -24,7 +24,7 @@ class WordVectors:
     def __init__(self, config: Config, reader: Reader) -> None:
         self._config, self._reader = config, reader
         self._building = threading.Lock()  # one at a time leaves room for chat
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="vectors")
+        self._worker = Workers(1, thread_name_prefix="vectors")
         self.spaces = {
             code: Loading(logged(f"No word vectors for {code}", partial(self.open, code)))
             for code in LANGUAGES

@@ -16,6 +16,7 @@ from tokenizers import Encoding, Tokenizer
 from nlp.device import fast_dtype, pick_device
 from nlp.errors import OshaberiError, first_line
 from nlp.fetch import model_folder
+from nlp.stored_rows import StoredRows
 from nlp.text.clean import clean
 
 _LONGEST_TOKENS = 128
@@ -126,18 +127,17 @@ class _Model:
             local_files_only=True,
             trust_remote_code=False,
         )
-        # A multilingual encoder is mostly its token table. Left as it is stored, that stays mapped
-        # from the file, and only the rows that are looked up take memory.
-        self._table = network.get_input_embeddings().weight.detach()
-        network.set_input_embeddings(torch.nn.Embedding(1, self._table.shape[1]))
+        # A multilingual encoder is mostly its token table, so that is left on disk.
+        shape = network.get_input_embeddings().weight.shape
+        self._table = StoredRows(folder.glob("*.safetensors"), shape)
+        network.set_input_embeddings(torch.nn.Embedding(1, shape[1]))
         self._device, self._dtype = device, fast_dtype(device)
         self.network = network.to(device, self._dtype).eval().requires_grad_(False)
         self._pools_first_token = _pools_first_token(folder)
         self.dimensions: int = network.config.hidden_size
 
     def look_up(self, ids: torch.Tensor) -> torch.Tensor:
-        rows: torch.Tensor = self._table[ids.cpu()]
-        return rows.to(self._device, self._dtype)
+        return self._table[ids.cpu()].to(self._device, self._dtype)
 
     @torch.inference_mode()
     def read(

@@ -41,7 +41,8 @@ def chat(
     env_file: EnvFile = None,
 ) -> None:
     """Perplexity, relevance, dullness and looping of a chat model."""
-    from nlp.chat import sources
+    from bot.shelf import load_model
+    from nlp.chat.model import shown
     from nlp.text.language import detect_list
     from training.chat.evaluate import evaluate, sample_blocks
     from training.chat.material import read_conversations
@@ -52,11 +53,11 @@ def chat(
         lang.value if lang else detect_list([pair.prompt for block in blocks for pair in block])
     )
     name = model or config.model_for(language)
-    figures = asdict(evaluate(sources.load(name, language, config.device), blocks, language))
+    figures = asdict(evaluate(load_model(config, name, language), blocks, language))
     lines = [f"  {key:16} {round(value, 3)}" for key, value in figures.items()]
     answer(
-        {"model": name, "language": language, **figures},
-        "\n".join([f"{name} ({language})", *lines]),
+        {"model": shown(name), "language": language, **figures},
+        "\n".join([f"{shown(name)} ({language})", *lines]),
         as_json,
     )
 

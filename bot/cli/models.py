@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.common import EnvFile, Json, Lang, answer, opened
+from nlp.chat.model import shown
 from nlp.errors import OshaberiError
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def list_(as_json: Json = False, env_file: EnvFile = None) -> None:
         listed, sizes = database.call(versions.listed, config), database.call(versions.sizes)
         serving = {code: database.call(versions.serving, config, code) for code in config.languages}
     for language, folder in serving.items():
-        base = config.model_for(language)
+        base = shown(config.model_for(language))
         record = {"version": BASE, "language": language, "base": base, "serving": not folder}
         answer(record, f"{' ' if folder else '*'} {language} {BASE:7} {base}", as_json)
         for each in (each for each in listed if each.language == language):
@@ -98,7 +99,7 @@ def _switch(
 
     versions.use(tx, language, to)
     versions.purge(tx, config)
-    return f"{to.name if to else config.model_for(language)} now answers in {language}."
+    return f"{to.name if to else shown(config.model_for(language))} now answers in {language}."
 
 
 def _active(tx: "Transaction", config: "Config", language: "Language | None") -> "Described":

@@ -24,6 +24,7 @@ def setup(env_file: EnvFile = None) -> None:
     from bot import checks
     from bot.config import default_env_file
     from nlp.chat import sources
+    from nlp.chat.model import is_server
     from nlp.fetch import model_folder
 
     path = env_file or default_env_file()
@@ -36,6 +37,8 @@ def setup(env_file: EnvFile = None) -> None:
             _write_setting(path, f"OSHABERI_{platform.upper()}_TOKEN", token)
     typer.echo(f"The settings are in {path}.")
     for name, language in {config.model_for(code): code for code in config.languages}.items():
+        if is_server(name):
+            continue  # `doctor` asks it whether it is there
         try:
             sources.locate(name, language)
             typer.echo(f"{name} is ready.")
