@@ -11,7 +11,7 @@ run setup doctor: .venv/.installed .env
 	@$(OSHABERI) $@
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
@@ -22,7 +22,13 @@ format: .venv/.installed-dev
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
 
-bench: .venv/.installed
+# docs/figures.md has the benchmarks that need data or longer.
+bench: .venv/.installed-dev
+	$(INSTALL) --editable '.[dev,peers]'
+	$(BIN)/python -m benchmarks.chat_speed
+	$(BIN)/python -m benchmarks.chat_memory
+	$(BIN)/python -m benchmarks.startup
+	$(BIN)/python -m benchmarks.taught speed
 	$(BIN)/python -m benchmarks.training_speed
 	$(BIN)/python -m benchmarks.vector_search
 

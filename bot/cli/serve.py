@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+CONNECT_SECONDS = 2  # importing torch would slow the first answers
 HOW_TO_GET_TOKENS = """\
 Discord: at https://discord.com/developers/applications choose New Application, Bot, Reset Token.
 Telegram: send /newbot to https://t.me/BotFather."""
@@ -25,6 +26,8 @@ Telegram: send /newbot to https://t.me/BotFather."""
 
 def run(env_file: EnvFile = None) -> None:
     """Serve every platform that has a token. With none, chat in the terminal."""
+    import asyncio
+
     from bot.app import assemble, only_copy, platform_adapters, serve
     from bot.config import default_env_file
     from bot.storage import versions
@@ -44,9 +47,14 @@ def run(env_file: EnvFile = None) -> None:
     start_logging(timestamps=True)
     with open_database(config, create=True) as database, only_copy(database):
         services = assemble(config, database)
-        adapters = platform_adapters(config)
-        services.models.warm_up(database.call(versions.serving, config, config.languages[0]))
-        _until_stopped(serve(services, adapters))
+        version = database.call(versions.serving, config, config.languages[0])
+
+        async def connect_then_load() -> bool:
+            adapters = platform_adapters(config)
+            asyncio.get_running_loop().call_later(CONNECT_SECONDS, services.models.warm_up, version)
+            return await serve(services, adapters)
+
+        _until_stopped(connect_then_load())
 
 
 def chat(

@@ -22,7 +22,13 @@ def in_floats(
 
 
 def has_integer_kernel(device: torch.device) -> bool:
-    return device.type == "cpu" and torch.backends.quantized.engine in {"x86", "fbgemm"}
+    """torch has announced the end of quantised tensors. A release without them uses floats."""
+    return (
+        device.type == "cpu"
+        and hasattr(torch, "_make_per_channel_quantized_tensor")
+        and hasattr(torch.ops.quantized, "linear_with_input_q_dq_qweight_dq_output_fp32")
+        and torch.backends.quantized.engine in {"x86", "fbgemm"}
+    )
 
 
 def in_integers(weight: Tensor, bias: Tensor | None, bound: float) -> Linear:

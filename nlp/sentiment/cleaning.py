@@ -89,8 +89,11 @@ class Cleaner:
         found = list(_words(text, cut_japanese if japanese else self._cut_chinese))
         return Post(" ".join(text.split()), [word for word, _ in found], [at for _, at in found])
 
+    def _cut_chinese(self, run: str) -> Iterable[str]:
+        return self._jieba(run)  # its 100 MB are not loaded until there is Chinese to cut
+
     @cached_property
-    def _cut_chinese(self) -> Callable[[str], Iterable[str]]:
+    def _jieba(self) -> Callable[[str], Iterable[str]]:
         return chinese_cutter({fold(word): count for word, count in self.dictionary.items()})
 
 

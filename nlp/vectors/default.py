@@ -17,6 +17,7 @@ from nlp.atomic import replacing
 from nlp.device import pick_device
 from nlp.encoder import Encoder
 from nlp.errors import OshaberiError
+from nlp.memory import release_freed_memory
 from nlp.progress import progress
 from nlp.text.clean import clean
 from nlp.text.language import Language, to_simplified
@@ -33,7 +34,7 @@ WORDS = 30_000
 
 _WHITENING_FILE = "whitening.safetensors"
 _REMEMBERED_WORDS = 1024
-_BLOCK_WORDS = 2048
+_BLOCK_WORDS = 1024
 _SPELLING_HANDICAP = 0.05  # enough to settle a close call, and not to lose prince its princess
 _SPARE_ANSWERS = 20
 
@@ -148,6 +149,7 @@ def _build(folder: Path, language: Language, encoder: Encoder, count: int) -> No
         halves = read_words(
             words, recipe, encoder, lambda done: report(done, time.monotonic() - started, note)
         )
+    release_freed_memory()
     whitening = Whitening.fit(halves, recipe)
     with replacing(folder / _WHITENING_FILE) as scratch:
         scratch.write_bytes(safetensors.numpy.save(whitening._asdict()))

@@ -74,13 +74,15 @@ class Whitening(NamedTuple):
 
     @classmethod
     def fit(cls, halves: np.ndarray, recipe: Recipe) -> "Whitening":
-        matrices = []
-        for half, strength in zip(halves, recipe.whitening, strict=True):
-            variances, axes = np.linalg.eigh(np.cov(half, rowvar=False, dtype=np.float32))
+        matrices, means = [], halves.mean(axis=1, keepdims=True)
+        for half, mean, strength in zip(halves, means, recipe.whitening, strict=True):
+            centred = (block - mean for block in np.array_split(half, 16))  # never a whole copy
+            covariance = sum(block.T @ block for block in centred) / (len(half) - 1)
+            variances, axes = np.linalg.eigh(covariance)
             scales = (variances + _VARIANCE_FLOOR * variances.mean()) ** -strength
             # Turning back to the encoder's own axes is what keeps the languages in one space.
             matrices.append((axes * scales) @ axes.T)
-        return cls(halves.mean(axis=1, keepdims=True), np.array(matrices, np.float32))
+        return cls(means, np.array(matrices, np.float32))
 
     def vectors(self, halves: np.ndarray, recipe: Recipe) -> np.ndarray:
         """Unit vectors: (words, 2 × dimensions)."""

@@ -21,7 +21,7 @@ from nlp.vectors.search import GROUP_ROWS, Search, Sketch
 _FILE = "table.bin"
 _MAGIC = b"oshaberi table 1"
 _HEADER = struct.Struct("<16sQQQ24x")  # the magic, rows, dimensions, bytes of text
-_BLOCK_ROWS = 8192
+_BLOCK_ROWS = 1024
 
 Block = tuple[Sequence[str], np.ndarray]  # some words, and a row of numbers for each
 
