@@ -136,7 +136,7 @@ def test_a_bilstm_keeps_its_labels_dictionary_and_cleaning(tmp_path, caplog):
 
 def test_the_encoder_carries_what_it_learns_to_another_language(tmp_path):
     file, out = write(tmp_path / "a.csv", POSTS[::4]), tmp_path / "m"
-    options = "--encoder --balance --epochs 1 --encoder-epochs 1"
+    options = "--encoder --balance --epochs 1 --encoder-epochs 2"
     run("train", "sentiment", file, "--out", out, *options.split())
     answers = records("sentiment", "--model", out, stdin="The film was great\nThe film was awful\n")
     assert answers[0]["scores"]["positive"] > answers[1]["scores"]["positive"] + 0.1
