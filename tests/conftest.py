@@ -5,8 +5,8 @@ import pytest
 from bot.config import Config
 from bot.storage.opening import open_database
 from nlp.chat.transformer.chat import TransformerChat
-from tests.harness import running
 from tests import postgres
+from tests.harness import running
 from tests.servers import DiscordServer, TelegramServer
 
 
