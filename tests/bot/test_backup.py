@@ -234,7 +234,7 @@ async def test_a_restored_bot_answers_only_what_is_new(tg, database, tmp_path):
     restore(file, overwrite=True)
     assert sql(database, "SELECT state FROM inbox") == [("stale",)]
     async with running(tg):
-        assert "stored, encrypted" in (await ask(tg, "/privacy")).text
+        assert "is encrypted" in (await ask(tg, "/privacy")).text
 
 
 @postgres.needed

@@ -72,6 +72,7 @@ async def test_setup_checks_and_saves_tokens_and_doctor_agrees(dc, tg, monkeypat
         "telegram",
         "device",
         "model en",
+        "sentiment",
         "vectors",
         "key",
         "database",

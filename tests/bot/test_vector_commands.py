@@ -4,10 +4,10 @@ import threading
 
 import pytest
 
-from bot.commands import asking_vectors
+from bot.commands import request
 from bot.vectors import WordVectors
 from nlp.vectors.wordlists import preset
-from tests.harness import failure, oshaberi, records, running, settled
+from tests.harness import ask, failure, oshaberi, records, running, settled
 
 PNG = b"\x89PNG"
 VECTORS = """\
@@ -27,13 +27,8 @@ def file(tmp_path, monkeypatch):
     path = tmp_path / "vectors.txt"
     path.write_text(VECTORS)
     monkeypatch.setenv("OSHABERI_VECTORS_EN", str(path))
-    monkeypatch.setattr(asking_vectors, "QUIET_WAIT_SECONDS", 120)
+    monkeypatch.setattr(request, "QUIET_WAIT_SECONDS", 120)
     return path
-
-
-async def ask(tg, text):
-    tg.say(text)
-    return await tg.reply()
 
 
 async def test_answers_in_text_and_logs_none_of_it(tg):
@@ -103,7 +98,7 @@ async def test_discord_completes_words_and_presets(dc):
 async def test_a_command_that_must_wait_says_so(tg, monkeypatch):
     built, open_ = threading.Event(), WordVectors.open
     monkeypatch.setattr(WordVectors, "open", lambda *given: built.wait(60) and open_(*given))
-    monkeypatch.setattr(asking_vectors, "QUIET_WAIT_SECONDS", 0)
+    monkeypatch.setattr(request, "QUIET_WAIT_SECONDS", 0)
     async with running(tg):
         assert "preparing" in (await ask(tg, "/similar cat")).text
         built.set()

@@ -109,7 +109,7 @@ class TestOurExport:
         rows = export_rows(("'=1", "one", True), ("secret", "oh", False))
         records = (dict(zip(EXPORT_KEYS.split(","), row, strict=True)) for row in rows)
         text = "\n".join(map(json.dumps, records))
-        assert read_corpus(save("log.jsonl", text)) == Corpus([("'=1", "one")], untrainable=1)
+        assert read_corpus(save("log.jsonl", text)) == Corpus([("'=1", "one")], 1, exported=True)
 
     def test_csv(self, save):
         text = io.StringIO()
@@ -121,7 +121,9 @@ class TestOurExport:
             )
         )
         path = save("log.csv", f"{EXPORT_KEYS}\r\n{text.getvalue()}", "utf-8-sig")
-        assert read_corpus(path) == Corpus([("=1+1", "'tis two"), ("＠you", "hm")], untrainable=1)
+        assert read_corpus(path) == Corpus(
+            [("=1+1", "'tis two"), ("＠you", "hm")], 1, exported=True
+        )
 
     def test_nothing_trainable_is_counted_and_no_error(self, save):
         path = save("log.jsonl", '{"prompt": "a", "reply": "b", "trainable": "false"}')
