@@ -11,7 +11,7 @@ from nlp.errors import OshaberiError
 
 
 def doctor(as_json: Json = False, env_file: EnvFile = None) -> None:
-    """Check the tokens, device, models, key and database, and say how to mend each."""
+    """Check the installation, and say how to mend it."""
     from bot import checks
 
     config = load_config(env_file)

@@ -39,6 +39,8 @@ def retrain(
     env_file: EnvFile = None,
 ) -> None:
     """Tune the chat model on what people approved of. It is used only if it proves better."""
+    if hasattr(os, "nice"):  # a running bot's replies come first
+        os.nice(19 if withdrawn else 10)
     if withdrawn:
         if files or dry_run or lang:
             raise OshaberiError("--withdrawn takes no files, --lang or --dry-run. Leave them out.")
@@ -92,9 +94,6 @@ def _retrain_those_with_enough(
 
 
 def _rebuild(env_file: Path | None, minutes: float, as_json: bool) -> None:
-    if hasattr(os, "nice"):
-        os.nice(19)
-
     from bot.cli import retraining
     from bot.storage import versions
 

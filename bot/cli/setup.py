@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def setup(env_file: EnvFile = None) -> None:
-    """Ask for the tokens, check them, write the settings and fetch the models."""
+    """Enter the tokens, and fetch the models."""
     from bot import checks
     from bot.config import default_env_file
     from nlp.chat import sources

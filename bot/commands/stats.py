@@ -13,7 +13,7 @@ from bot.wording import Text
 MOST_MODELS = 7
 
 LINE = Text(
-    en="{name}: {replies} replies, typically in {seconds:.1f} s, 👍 {up} 👎 {down}",
+    en="{name}: answered {replies}, typically in {seconds:.1f} s, 👍 {up} 👎 {down}",
     zh="{name}：{replies} 条回答，通常用时 {seconds:.1f} 秒，👍 {up} 👎 {down}",
     ja="{name}：返事 {replies} 件、通常 {seconds:.1f} 秒、👍 {up} 👎 {down}",
 )

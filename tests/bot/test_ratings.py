@@ -80,8 +80,8 @@ async def test_stats_show_admins_their_own_chat_by_model(tg, bot):
     tg.say("/stats", by=tg.admin, chat=tg.group)
     text, picture = await tg.replies(2)
     taught, builtin = text.text.splitlines()
-    assert taught.startswith("taught: 2 replies") and taught.endswith("👍 1 👎 0")
-    assert builtin.startswith("builtin: 1 replies")
+    assert taught.startswith("taught: answered 2,") and taught.endswith("👍 1 👎 0")
+    assert builtin.startswith("builtin: answered 1,")
     assert picture.files[0].data.startswith(b"\x89PNG")
 
 
