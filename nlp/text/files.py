@@ -1,6 +1,7 @@
 """Users' text files, gzipped or not, in whatever encoding they were saved."""
 
 import gzip
+import math
 import zlib
 from pathlib import Path
 
@@ -46,8 +47,8 @@ def detect_encoding(data: bytes, name: str) -> str:
         # English has few bytes that tell encodings apart, and the default sample misses them.
         steps=16,
         chunk_size=4096,
-        # The default takes kaomoji and Cornell's `+++$+++` for the mess of a wrong guess.
-        threshold=1.0,
+        # Any limit takes kaomoji, rare letters or Cornell's `+++$+++` for a wrong guess's mess.
+        threshold=math.inf,
         # A `charset=` in a corpus is something that somebody said, and declares nothing.
         preemptive_behaviour=False,
     )

@@ -6,6 +6,7 @@ import pytest
 
 from bot.commands import request
 from bot.vectors import WordVectors
+from nlp.vectors import pictures
 from nlp.vectors.wordlists import preset
 from tests.harness import ask, failure, oshaberi, records, running, settled
 
@@ -152,3 +153,14 @@ def test_train_glove_and_evaluate_from_the_command_line(tmp_path):
         oshaberi("vectors", "vector", "cats", "--vectors", tmp_path / "v.bin", "--json")
     )
     assert len(found["vector"]) == 8
+
+
+@pytest.mark.parametrize("command", ["cluster", "tree", "map"])
+async def test_the_word_filter_covers_picture_labels(tg, monkeypatch, command):
+    drawn, letter = [], pictures.letter
+    monkeypatch.setattr(pictures, "letter", lambda words: drawn.extend(words) or letter(words))
+    monkeypatch.setenv("OSHABERI_FILTER_WORDS", "cat")
+    async with running(tg):
+        tg.say(f"/{command} cat kitten cattle")
+        await tg.reply(lambda message: message.files)
+    assert sorted(drawn) == ["cattle", "kitten", "■■■"]
