@@ -12,6 +12,8 @@ from nlp.errors import OshaberiError
 GZIP_MAGIC = b"\x1f\x8b"
 # Only what English, Chinese and Japanese are saved in: among all code pages, short files misread.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "gb18030", "cp932", "euc_jp", "cp1252"]
+# The usual limit takes kaomoji and Cornell's `+++$+++` for the mess of a wrong guess.
+_MOST_MESS = 1.0
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -47,14 +49,13 @@ def detect_encoding(data: bytes, name: str) -> str:
         # English has few bytes that tell encodings apart, and the default sample misses them.
         steps=16,
         chunk_size=4096,
-        # Any limit takes kaomoji, rare letters or Cornell's `+++$+++` for a wrong guess's mess.
-        threshold=math.inf,
+        threshold=math.inf,  # or sound UTF-8 with rare letters would be ruled out
         # A `charset=` in a corpus is something that somebody said, and declares nothing.
         preemptive_behaviour=False,
     )
     # Valid UTF-8 is hardly ever chance, yet a few accents can score better as half-width kana.
     match = next((each for each in matches if each.encoding == "utf_8"), matches.best())
-    if match is None:
+    if match is None or (match.encoding != "utf_8" and match.chaos >= _MOST_MESS):
         raise OshaberiError(
             f"{name} is not text in a known encoding. Save it as UTF-8, or give --encoding."
         )
