@@ -61,10 +61,10 @@ class ChatModels:
         self, prompt: Prompt, *, chat: Hashable, version: Path | None = None
     ) -> AsyncGenerator[Piece]:
         """The reply, in sentences. Chats take turns; `version` is a retrained model's folder."""
+        erasures, begun = self._erasures, False  # one may come while the model is loading
         entry, model = await self._choose(prompt.language, version)
-        begun = False
         try:
-            async with aclosing(self._write(entry, model, prompt, chat)) as written:
+            async with aclosing(self._write(entry, model, prompt, chat, erasures)) as written:
                 async for piece in written:
                     begun = True
                     yield piece
@@ -77,7 +77,7 @@ class ChatModels:
                 raise
         if not begun:
             entry, model = await self._choose(prompt.language, version)
-            async with aclosing(self._write(entry, model, prompt, chat)) as written:
+            async with aclosing(self._write(entry, model, prompt, chat, erasures)) as written:
                 async for piece in written:
                     yield piece
 
@@ -110,11 +110,11 @@ class ChatModels:
             return None
 
     async def _write(
-        self, entry: Entry, model: ChatModel, prompt: Prompt, chat: Hashable
+        self, entry: Entry, model: ChatModel, prompt: Prompt, chat: Hashable, erasures: int
     ) -> AsyncGenerator[Piece]:
         source = entry.source
         scheduler = self._remote if is_server(source.name) else self._local
-        work = self._pieces(model, prompt, self._erasures)
+        work = self._pieces(model, prompt, erasures)
         try:
             with entry.in_use():
                 async with aclosing(scheduler.run(work, model, chat)) as sentences:

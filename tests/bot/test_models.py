@@ -126,8 +126,15 @@ async def test_erasure_empties_the_cache_even_of_a_reply_under_way(loads, tmp_pa
     name = str(tiny_hub_model(tmp_path, "llama"))
     monkeypatch.setenv("OSHABERI_CHAT_MODEL", name)
     models = ChatModels(Config.load(), "insist")
-    await writer(models)
+    loads.let.clear()
+    asked = asyncio.ensure_future(writer(models))
+    await asyncio.sleep(0)  # it waits for the model to load
+    models.forget()
+    loads.let.set()
+    await asked
     cached = loads.models[name]().engine.prefixes
+    assert len(cached) == 0
+    await writer(models)
     assert len(cached) == 1
     asked = asyncio.ensure_future(writer(models))
     await asyncio.sleep(0)
