@@ -1,7 +1,8 @@
 """`oshaberi sentiment`, and what `train sentiment` and `eval sentiment` share with it."""
 
+import io
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -63,7 +64,7 @@ def sentiment(
         _label_sheet(sheet, load_classifier(model, env_file), language, out, as_json)
         return
     classifier = load_classifier(model, env_file)
-    for line in [text] if text is not None else (line.rstrip("\r\n") for line in sys.stdin):
+    for line in [text] if text is not None else _input_lines(encoding):
         _show(line, classifier.explain(line, language), as_json)
 
 
@@ -86,6 +87,23 @@ def show_figures(file: str, figures: "Figures", as_json: bool, note: str = "") -
     record = asdict(figures)
     lines = [f"  {key:28} {round(value, 3)}" for key, value in record.items() if value is not None]
     answer({"file": file, **record}, "\n".join([file + note, *lines]), as_json)
+
+
+def _input_lines(encoding: str | None) -> Iterator[str]:
+    """A file is read whole, in any encoding. A pipe or a keyboard is answered a line at a time."""
+    from nlp.text.files import decode_text
+
+    if encoding or sys.stdin.seekable():
+        lines = io.StringIO(decode_text(sys.stdin.buffer.read(), "Standard input", encoding))
+        yield from (line.removesuffix("\n") for line in lines)
+        return
+    for number, data in enumerate(sys.stdin.buffer, start=1):
+        try:
+            yield data.decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError as error:
+            raise OshaberiError(
+                f"Standard input, line {number}: not valid UTF-8. Give its --encoding."
+            ) from error
 
 
 def _label_sheet(

@@ -35,12 +35,22 @@ def read(tmp_path, content, name="posts.csv", encoding="utf-8", **layout):
         (lines('"{text}";{label},0;\r\n;;\r\n', "微博数据;;\r\n\r\n评论;情感;\r\n"), "gb18030"),
         (lines("7\t{text}\t{label}.0\n", "id\t Text \tLABEL\n"), "utf-16"),
         (lines("{text},{label}\n", "My posts\nwhat was said,mood\n"), "utf-8"),
+        (lines("{label},{text}\n", "微博,\nlabel,review\n"), "utf-8"),
+        (lines("{label},{text}\n", "Review\nlabel,text\n"), "utf-8"),
         (lines("{label},{text}\n"), "utf-8"),
         (lines("{text}\t{label}\n"), "utf-8"),
     ],
 )
 def test_tables_read_alike(tmp_path, content, encoding):
     assert read(tmp_path, content, encoding=encoding) == ROWS
+
+
+@pytest.mark.parametrize("beside", ["{}", "2024/1/1 10:0{}", "user{}"])
+def test_texts_that_repeat_are_told_from_a_column_that_does_not(tmp_path, beside):
+    texts = ["great food", "awful", "great food", "", "too slow"]
+    rows = [f"{beside.format(number)},{text}\n" for number, text in enumerate(texts)]
+    (tmp_path / "a.csv").write_text("".join(rows), "utf-8")
+    assert Sheet.read(tmp_path / "a.csv", Layout()).texts() == texts
 
 
 def test_json_lines_and_chosen_columns(tmp_path):

@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import os
 import random
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -11,11 +13,14 @@ import torch
 from typer.testing import CliRunner
 
 from bot.cli import app
+from bot.cli.sentiment import sentiment
 from nlp.errors import OshaberiError
 from nlp.sentiment import sources
 from nlp.sentiment.words import ARCHITECTURES
+from training.sentiment.evaluate import true_labels
 from training.sentiment.material import Example
-from training.sentiment.options import Options
+from training.sentiment.options import Layout, Options
+from training.sentiment.sheet import Sheet
 from training.sentiment.targets import Targets
 from training.sentiment.trainer import train
 
@@ -92,6 +97,31 @@ def test_a_text_or_a_line_at_a_time(model):
     ]
     assert answers[0]["label"] == "negative"
     assert answers[1]["scores"] == {"negative": 0.5, "positive": 0.5}
+
+
+def test_a_file_of_0_and_1_is_not_read_by_a_models_stars(model, tmp_path):
+    classifier = sources.load(str(model), no_encoder, "cpu")
+    classifier.design = replace(classifier.design, names={"1": "negative", "5": "positive"})
+    for low, high in ((0, 1), (1, 5)):
+        sheet = Sheet.read(write(tmp_path / "a.csv", [(low, "糟糕"), (high, "很棒")]), Layout())
+        assert true_labels(sheet, classifier) == ["negative", "positive"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "gb18030", "utf-16"])
+def test_standard_input_is_read_as_it_was_saved(model, encoding):
+    texts = ["今天的天气真是糟糕，我很讨厌", "这个电影很棒，大家都喜欢"]
+    answers = records("sentiment", "--model", model, stdin="\r\n".join(texts).encode(encoding))
+    assert [each["text"] for each in answers] == texts
+
+
+def test_a_pipe_is_answered_line_by_line_until_one_is_not_utf8(model, monkeypatch, capsys):
+    reading, writing = os.pipe()
+    with os.fdopen(reading) as pipe, os.fdopen(writing, "wb", buffering=0) as still_open:
+        still_open.write("很棒\n".encode("utf-8-sig") + "很棒\n".encode("gb18030"))
+        monkeypatch.setattr("sys.stdin", pipe)
+        with pytest.raises(OshaberiError, match="line 2: not valid UTF-8"):
+            sentiment(model=str(model), as_json=True)
+    assert json.loads(capsys.readouterr().out)["text"] == "很棒"
 
 
 def test_a_file_gets_label_columns_and_no_formulas(model, tmp_path):

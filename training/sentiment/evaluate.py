@@ -36,7 +36,9 @@ def true_labels(sheet: Sheet, classifier: Classifier) -> list[str]:
     design, found = classifier.design, [tidy(label) for label in sheet.labels()]
     names = name_labels(set(found), sheet.layout.labels)
     if sheet.layout.labels is None:
-        names = {**names, **{label: label for label in design.labels}, **design.names}
+        own = {**{label: label for label in design.labels}, **design.names}
+        if set(found) <= set(own) or not names:  # never one label by each scheme
+            names = own
     labels = [names.get(label, label) for label in found]
     if unknown := sorted(set(labels) - set(design.labels)):
         raise OshaberiError(

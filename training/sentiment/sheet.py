@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
-from statistics import mean
 from typing import Self
 
 from nlp.errors import OshaberiError
@@ -83,20 +82,28 @@ def _filled(rows: list[Row]) -> list[int]:
 
 
 def _label_first(rows: list[Row], columns: list[int]) -> list[int]:
-    """Labels repeat, and are shorter than texts."""
+    """Texts have letters, unlike ids and dates; seldom repeat, unlike labels; and say the most."""
 
-    def variety(column: int) -> tuple[int, float]:
-        cells = [row.cells[column] for row in rows]
-        return len(set(cells)), mean(map(len, cells))
+    def likeness_to_text(column: int) -> tuple[bool, bool, int]:
+        cells = [cell for row in rows if (cell := row.cells[column].strip())]
+        letters = {cell: "".join(filter(str.isalpha, cell)) for cell in cells}
+        lettered = sum(bool(letters[cell]) for cell in cells)
+        said = len("".join(letters.values()).encode())
+        return 2 * lettered > len(cells), 2 * len(letters) > len(cells), said
 
-    return sorted(columns, key=variety)
+    return sorted(columns, key=likeness_to_text)
 
 
 def _table(source: Source, layout: Layout) -> tuple[list[str], list[Row]]:
     def names_text(cells: list[str]) -> bool:
         return _find(cells, "text", layout.text_column) is not None
 
+    def names_more(cells: list[str]) -> bool:
+        return names_text(cells) and sum(bool(cell.strip()) for cell in cells) > 1
+
     header, rows = read_rows(source, names_text)
+    if header and len(header.filled) == 1 and (below := read_rows(source, names_more))[0]:
+        header, rows = below  # that was a title, such as 微博 or Review
     if header is None and 2 * sum(len(row.filled) > 1 for row in rows) > len(rows):
         rows = list(dropwhile(lambda row: len(row.filled) < 2, rows))  # titles
     if not rows:
