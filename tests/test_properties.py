@@ -136,3 +136,12 @@ def test_any_file_is_read_or_refused_in_one_line(saved, suffix, read, content):
         assert read(saved(suffix, content)) is not None
     except OshaberiError as error:
         assert "\n" not in str(error)
+
+
+@seeded
+@given(st.lists(cells.filter(lambda cell: cell != "text"), min_size=1, max_size=4))
+@example(["nice ;)", "a | b", "plain"])
+def test_one_column_of_texts_is_never_split(saved, column):
+    file = io.StringIO(newline="")
+    csv.writer(file).writerows([["text"], *([cell] for cell in column)])
+    assert Sheet.read(saved(".csv", file.getvalue().encode()), Layout()).texts() == column

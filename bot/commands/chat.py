@@ -111,9 +111,10 @@ async def _generated(text: str, request: Request) -> Written:
         raise RefusedError(
             NOT_SPOKEN, languages=" / ".join(LANGUAGE_NAMES[code] for code in served)
         )
-    prompt, version = await _prompt(text, request), None
+    version = None
     if services.use_versions:
         version = await request.database.run(versions.serving, services.config, tongue.language)
+    prompt = await _prompt(text, request)  # last, so that no erasure comes between it and its use
     # A server gets one turn in the model's queue, as does a group, and all private chats together.
     share = "private" if event.place.private else Scope.community_of(event)
     raw = answer = model = ""

@@ -11,7 +11,17 @@ from nlp.errors import OshaberiError
 
 GZIP_MAGIC = b"\x1f\x8b"
 # Only what English, Chinese and Japanese are saved in: among all code pages, short files misread.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "gb18030", "cp932", "euc_jp", "cp1252"]
+_ENCODINGS = [
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "utf_32",
+    "gb18030",
+    "cp950",
+    "cp932",
+    "euc_jp",
+    "cp1252",
+]
 # The usual limit takes kaomoji and Cornell's `+++$+++` for the mess of a wrong guess.
 _MOST_MESS = 1.0
 

@@ -81,9 +81,7 @@ def test_failures_name_the_file(tmp_path, data, encoding, message):
     assert str(path) in str(caught.value)
 
 
-def test_an_encoding_that_is_not_detected_is_refused_and_not_misread(tmp_path):
+def test_big5_as_excel_saves_it_in_taiwan(tmp_path):
     text, file = "請問你們幾點開門？\n每天早上九點開門，晚上十點休息。\n" * 5, tmp_path / "big5.txt"
     file.write_text(text, "big5")
-    with pytest.raises(OshaberiError, match="give --encoding"):
-        read_text(file)
-    assert read_text(file, "big5") == text
+    assert read_text(file) == text

@@ -106,7 +106,10 @@ def _fit(source: Source, delimiter: str, is_header: HeaderTest) -> tuple[bool, i
     rows: list[Row] = []
     with suppress(OshaberiError):
         rows.extend(islice(_rows(source, delimiter), _SAMPLE_ROWS))
-    return _find_header(rows, is_header) is not None, sum(len(row.filled) > 1 for row in rows)
+    at = _find_header(rows, is_header)
+    if at is not None and len(rows[at].cells) == 1:  # in one column, what splits a row is text
+        return True, -sum(len(row.cells) > 1 for row in rows)
+    return at is not None, sum(len(row.filled) > 1 for row in rows)
 
 
 def _rows(source: Source, delimiter: str) -> Iterable[Row]:
