@@ -31,6 +31,8 @@ class PlainEngine:
                 weights[name] += adapter.change(name)
         self._network, self._device = network.to(device).eval(), device
         self._writing = 0
+        # A model that cannot be decoded like this must fail now, when `builtin` can stand in.
+        self._read([0], self._read([0], None).cache)
 
     @property
     def full(self) -> bool:
