@@ -149,9 +149,10 @@ async def _clear_traces(config: Config, database: Database) -> None:
 
 def _expire(tx: Transaction, now: float, untrainable: ColumnElement[bool]) -> None:
     entries.end_where(tx, "stale", InboxEntry.stale_at < now)
+    of_no_use = ~Answer.trainable | Answer.exchange.is_(None)  # to training, which needs both
     for expired in (
         delete(Exchange).where(Exchange.expires_at < now, untrainable),
-        delete(Answer).where(~Answer.live, ~Answer.trainable, Answer.time < now - PROPOSAL_SECONDS),
+        delete(Answer).where(~Answer.live, of_no_use, Answer.time < now - PROPOSAL_SECONDS),
         delete(CommandUse).where(CommandUse.time < now - COMMAND_USE_SECONDS),
         delete(Preference).where(Preference.expires_at < now),
         delete(InboxEntry).where(InboxEntry.received_at < now - REPLAY_SECONDS),

@@ -15,7 +15,7 @@ from bot.storage import answers, consent, entries, erasure, exchanges, material,
 from bot.storage.answers import Lesson
 from bot.storage.exchanges import Written
 from bot.storage.preferences import Scope
-from bot.storage.schema import Version
+from bot.storage.schema import Answer, Exchange, Version
 from nlp.chat.model import Turn
 from nlp.errors import OshaberiError
 from tests.corrections import CORRECTIONS
@@ -184,6 +184,17 @@ async def test_trust_stops_at_proposals_the_blocked_and_exports(database, tmp_pa
         assert "Not approved" not in file.read_text()
         with pytest.raises(OshaberiError, match="an export of the log"):
             await cli("retrain", file)
+
+
+async def test_a_proposal_expires_unless_both_people_consented(database):
+    database.call(agree, "1")
+    for asker in ("1", "2"):
+        database.call(correct, asker, "1", f"asked by {asker}", "An answer.", live=False)
+    for aged in (update(Answer).values(time=0), update(Exchange).values(expires_at=0)):
+        database.call(lambda tx, aged=aged: tx.session.execute(aged))
+    await erasure.expire(Config.load(), database)
+    left = database.call(answers.page, Scope.group_chat("telegram", CHAT.chat), live=False)
+    assert [each.question for each in left] == ["asked by 1"]
 
 
 async def test_a_rebuild_does_not_undo_a_rollback(database):
