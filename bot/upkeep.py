@@ -68,8 +68,7 @@ class Upkeep:
         self._may_be_withdrawn.clear()
         database = self._database
         await database.run(versions.mark_withdrawn, self._config)
-        listed = await database.run(versions.listed, self._config)
-        withdrawn = [each for each in listed if each.state == "active" and each.withdrawn_at]
+        withdrawn = await database.run(versions.to_rebuild, self._config)
         for version in withdrawn:
             self._services.alerts.warn(
                 f"Model {version.name} learnt from text that has been withdrawn. It will be "

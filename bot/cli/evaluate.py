@@ -50,7 +50,7 @@ def chat(
     config = load_config(env_file)
     blocks = sample_blocks(read_conversations([corpus], encoding), limit, seed)
     language = (
-        lang.value if lang else detect_list([pair.prompt for block in blocks for pair in block])
+        lang.code if lang else detect_list([pair.prompt for block in blocks for pair in block])
     )
     name = model or config.model_for(language)
     figures = asdict(evaluate(load_model(config, name, language), blocks, language))

@@ -99,11 +99,10 @@ def _rebuild(env_file: Path | None, minutes: float, as_json: bool) -> None:
 
     failures: list[str] = []
     with opened(env_file) as (config, database), _alone(config):
-        for version in database.call(versions.listed, config):
-            if version.state == "active" and version.withdrawn_at:
-                with _noting(failures, version.language):
-                    if outcome := retraining.rebuild(config, database, version, minutes):
-                        _announce(outcome, as_json)
+        for version in database.call(versions.to_rebuild, config):
+            with _noting(failures, version.language):
+                if outcome := retraining.rebuild(config, database, version, minutes):
+                    _announce(outcome, as_json)
     if failures:
         raise OshaberiError(" ".join(failures))
 

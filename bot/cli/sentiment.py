@@ -56,7 +56,7 @@ def sentiment(
         raise OshaberiError("There is both a text and --file. Give one of them.")
     if out and (not file or out.exists()):
         raise OshaberiError("--out takes a new file for the labelled copy of --file. Give both.")
-    language: Language | None = lang.value if lang else None
+    language: Language | None = lang.code if lang else None
     if file:
         from training.sentiment.sheet import Sheet
 

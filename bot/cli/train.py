@@ -79,7 +79,7 @@ def chat(
         decay=decay,
         patience=patience,
         seed=seed,
-        language=lang.value if lang else None,
+        language=lang.code if lang else None,
         encoding=encoding,
         valid=valid,
         init=init,
@@ -188,7 +188,7 @@ def glove(
         min_count=min_count,
         epochs=epochs,
         seed=seed,
-        language=lang.value if lang else None,
+        language=lang.code if lang else None,
         encoding=encoding,
     )
     train(options, pick_device(load_config(env_file).device))

@@ -30,7 +30,7 @@ class VectorOptions:
         from nlp.text.language import detect_list
 
         config = load_config(self.env_file)
-        language = self.lang.value if self.lang else detect_list(words, config.languages)
+        language = self.lang.code if self.lang else detect_list(words, config.languages)
         return WordVectors(config, Reader(config)).open(language, self.vectors, self.encoding)
 
     def answer(self, record: Mapping[str, object], text: str) -> None:

@@ -5,6 +5,7 @@ import time
 from contextlib import aclosing
 
 from bot.adapters.base import UndeliverableError
+from bot.commands import teaching
 from bot.commands.definition import Argument, command
 from bot.commands.ratings import rating_buttons
 from bot.commands.request import BUSY, RefusedError, Request
@@ -99,7 +100,7 @@ def _tongue_of(text: str, request: Request) -> Tongue:
 
 
 async def _taught(text: str, request: Request) -> Written | None:
-    if not request.profile.has("teaching"):
+    if not request.profile.has(teaching.FEATURE):
         return None
     found = await request.services.answers.find(Scope.community_of(request.event), text)
     return Written(found.answer, TAUGHT, found.author, found.id) if found else None
@@ -160,8 +161,7 @@ def _remember(
     tx: Transaction, request: Request, text: str, written: Written
 ) -> tuple[int, Written] | None:
     """None if the reply is a taught answer that has been erased since it was found."""
-    if not entries.is_waiting(tx, request.entry):
-        raise CalledOffError
+    entries.require_waiting(tx, request.entry)
     if written.answer and not answers.get(tx, Scope.community_of(request.event), written.answer):
         return None
     tongue, config = request.tongue, request.services.config

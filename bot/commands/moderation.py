@@ -84,7 +84,7 @@ async def pause(request: Request, scope: str = "channel", time: str = "1h") -> N
     event, within = request.event, _community(request)
     paused = chosen_scope(event, scope)
     if keyword(time) in ("off", "0"):
-        for each in {paused, Scope.chat_of(event), Scope.community_of(event)}:
+        for each in {Scope.chat_of(event), Scope.community_of(event)}:
             await request.database.run(rules.remove, "paused", each, within)
         await request.say(RESUMED)
     elif 0 < (seconds := seconds_in(time)) <= LONGEST_PAUSE_DAYS * DAY:

@@ -13,7 +13,6 @@ from bot.storage.answers import (
     Lesson,
 )
 from bot.storage.database import Transaction
-from bot.storage.entries import CalledOffError
 from bot.storage.preferences import Scope
 from bot.wording import Text
 
@@ -82,8 +81,7 @@ async def teach(request: Request, question: str, answer: str) -> None:
 
 def keep(tx: Transaction, request: Request, lesson: Lesson, live: bool) -> int:
     scope = Scope.community_of(request.event)
-    if not entries.is_waiting(tx, request.entry):
-        raise CalledOffError
+    entries.require_waiting(tx, request.entry)
     if len(lesson.question) > QUESTION_CHARACTERS or len(lesson.answer) > ANSWER_CHARACTERS:
         raise RefusedError(TOO_LONG, question=QUESTION_CHARACTERS, answer=ANSWER_CHARACTERS)
     number = answers.add(tx, scope, lesson, live=live)

@@ -88,6 +88,11 @@ def is_waiting(tx: Transaction, entry: Entry) -> bool:
     return tx.session.scalar(select(InboxEntry.state).filter_by(id=entry.id)) == WAITING
 
 
+def require_waiting(tx: Transaction, entry: Entry) -> None:
+    if not is_waiting(tx, entry):
+        raise CalledOffError
+
+
 def called_off(tx: Transaction, ids: Collection[int]) -> list[int]:
     query = select(InboxEntry.id).where(InboxEntry.id.in_(ids), _CALLED_OFF)
     return list(tx.session.scalars(query))
@@ -95,8 +100,7 @@ def called_off(tx: Transaction, ids: Collection[int]) -> list[int]:
 
 def begin(tx: Transaction, entry: Entry) -> None:
     """Count an attempt. It stands against the entry if the process dies before `acquit`."""
-    if not is_waiting(tx, entry):
-        raise CalledOffError
+    require_waiting(tx, entry)
     _set_attempts(tx, entry, entry.attempts + 1)
 
 

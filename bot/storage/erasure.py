@@ -63,10 +63,11 @@ async def expire(config: Config, database: Database, *, serving: bool = False) -
     """Only the `serving` bot's settings can make a consented exchange untrainable: a command run
     with other settings must not cost anything."""
     now = time.time()
-    await database.run(_expire, now, ~Exchange.trainable)
+    untrainable: list[ColumnElement[bool]] = [~Exchange.trainable]
+    if serving and not consent.is_offered(config, "discord"):
+        untrainable.append(Exchange.trainable & (Exchange.platform == "discord"))
+    await database.run(_expire, now, untrainable)
     if serving:
-        if not consent.is_offered(config, "discord"):
-            await database.run(_expire, now, Exchange.trainable & (Exchange.platform == "discord"))
         await database.run(versions.mark_withdrawn, config)
     await database.run(versions.purge, config)
     for snapshot in snapshots(database.path):
@@ -147,11 +148,12 @@ async def _clear_traces(config: Config, database: Database) -> None:
     await database.scrub()
 
 
-def _expire(tx: Transaction, now: float, untrainable: ColumnElement[bool]) -> None:
+def _expire(tx: Transaction, now: float, untrainable: list[ColumnElement[bool]]) -> None:
+    """Each kind of untrainable exchange has a statement of its own, which can use the index."""
     entries.end_where(tx, "stale", InboxEntry.stale_at < now)
     of_no_use = ~Answer.trainable | Answer.exchange.is_(None)  # to training, which needs both
     for expired in (
-        delete(Exchange).where(Exchange.expires_at < now, untrainable),
+        *(delete(Exchange).where(Exchange.expires_at < now, kind) for kind in untrainable),
         delete(Answer).where(~Answer.live, of_no_use, Answer.time < now - PROPOSAL_SECONDS),
         delete(CommandUse).where(CommandUse.time < now - COMMAND_USE_SECONDS),
         delete(Preference).where(Preference.expires_at < now),

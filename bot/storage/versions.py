@@ -77,6 +77,10 @@ def active(tx: Transaction, config: Config, language: Language) -> Described | N
     return found[0] if found else None
 
 
+def to_rebuild(tx: Transaction, config: Config) -> list[Described]:
+    return listed(tx, config, Version.state == "active", Version.withdrawn_at.is_not(None))
+
+
 def serving(
     tx: Transaction, config: Config, language: Language, *, withdrawn_too: bool = True
 ) -> Path | None:
